@@ -1,0 +1,95 @@
+/*
+ * The operator descriptor. It drives request checking, the `ops` listing, help, the reference
+ * page and the differential test, so nothing else in the program names an operator.
+ *
+ * An operator has three phases. Validate sees types, shapes and parameters, and infers the
+ * outputs. Configure tells a builder what work to do (see builder.h). Run does that work on any
+ * part of its window and allocates nothing.
+ */
+#pragma once
+
+#include "base/tensor.h"
+#include "kernels/core/cpu.h"
+#include "kernels/core/parameter.h"
+
+#define TYPE(name) (1u << ACLD_##name)
+#define ANY_TYPE ((1u << DTYPE_COUNT) - 1)
+
+enum { MAX_PORTS = 4, MAX_CHANNELS = 4 };
+
+enum form {
+    FORM_ANY,
+    FORM_IMAGE, /* [H, W], or [H, W, C] with 1 to MAX_CHANNELS channels */
+};
+
+/* An input or an output. All but the name and doc are rules for inputs, checked before validate. */
+struct port {
+    const char *name, *doc;
+    unsigned types; /* TYPE(U8) | TYPE(F32) */
+    enum form form;
+    bool same_type, same_shape; /* as the first input */
+    bool optional;              /* it and those after it may be left out */
+    bool repeats;               /* the last port stands for one or more tensors */
+};
+
+/* One use of an operator. Its tensors have types and shapes but no memory. */
+struct node {
+    const struct op *op;
+    void *parameters;
+    struct tensor *inputs, *outputs;
+    size_t input_count, output_count;
+};
+
+struct builder;
+
+/* Returns false only when the builder has failed. */
+typedef bool configure_function(struct builder *builder, const struct node *node);
+
+/* Declares the copies of a configure function that a .simd.c file defines as TIERED(name). */
+#define DECLARE_TIERS(name) configure_function EVERY_TIER(name);
+
+struct op {
+    const char *name, *doc;
+    struct port inputs[MAX_PORTS + 1], outputs[MAX_PORTS + 1];
+    const struct parameter *parameters; /* ended by {0}; NULL for none */
+    size_t parameters_size;
+    int variant; /* tells the members of a family apart in the code they share */
+
+    /* An output element depends only on the input elements at its place, so it may replace one. */
+    bool pointwise;
+    /* A float result is within tolerance * max(1, |reference|). Integers are always exact. */
+    double tolerance;
+
+    /*
+     * Sets each output's type and shape; output_count starts as the number of ports. It may also
+     * normalize the parameters, in a way that validating again leaves alone.
+     */
+    bool (*validate)(struct node *node, struct error *error);
+    /* The plainest statement of the result, on dense tensors, some output being non-empty. */
+    void (*reference)(const struct node *node, const struct tensor *inputs,
+                      const struct tensor *outputs);
+    configure_function *cpu[TIER_COUNT];
+    configure_function *opencl;
+
+    /*
+     * Only for operators whose rules chance would seldom meet: turns a node with arbitrary
+     * parameters and up to MAX_PORTS inputs into a valid one of about this size.
+     */
+    void (*example)(struct node *node, size_t height, size_t width);
+};
+
+/* Every operator, ended by NULL. */
+extern const struct op *const registry[];
+
+const struct op *op_find(struct text name, struct error *error);
+
+/* Starts a node: takes its parameters and gives it room for its tensors, all from the region. */
+bool node_init(struct node *node, const struct op *op, const struct setting *settings,
+               size_t setting_count, size_t input_count, struct region *region,
+               struct error *error);
+
+/* With the inputs filled in, checks them against the ports and infers the outputs. */
+bool node_validate(struct node *node, struct error *error);
+
+/* Turns an axis that may count from the end into one that counts from the start. */
+bool resolve_axis(int64_t *axis, int rank, struct error *error);

@@ -1,0 +1,33 @@
+/* A tensor inside a plan. Operators read `tensor` for its type and shape; the rest is the plan's.
+ */
+#pragma once
+
+#include "base/tensor.h"
+
+enum storage {
+    STORAGE_TEMPORARY, /* in the arena, or only ever in the rings of a row group */
+    STORAGE_CONSTANT,  /* at tensor.data, which the plan owns */
+    STORAGE_BOUND,     /* an input or an output, given anew with each run */
+};
+
+struct value {
+    struct tensor tensor;
+    enum storage storage;
+    bool on_device;
+    size_t index; /* among the bound values, the device's constants or the arena's slots */
+
+    bool needs_dense;    /* some task cannot follow a pitch between rows */
+    bool is_revisited;   /* some task reads it elsewhere than at the place being written */
+    size_t last_reader;  /* a task's position, or 0 */
+    size_t birth, death; /* when it needs memory; 0 if never */
+    struct value *twin;  /* the same elements on the other side of the bus */
+    struct value *next;  /* in the plan */
+};
+
+struct values {
+    struct value *const *items;
+    size_t count;
+};
+
+#define VALUES(...)                                                                                \
+    ((struct values){(struct value *[]){__VA_ARGS__}, COUNT_OF(((struct value *[]){__VA_ARGS__}))})

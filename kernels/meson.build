@@ -1,0 +1,78 @@
+# Each family adds its operators' names and its files to these four lists.
+operators = []
+simd_sources = []
+opencl_sources = files('opencl/prelude.cl', 'opencl/probe.cl')
+kernel_sources = files(
+  'core/builder.c',
+  'core/cpu.c',
+  'core/image.c',
+  'core/launch.c',
+  'core/node.c',
+  'core/parameter.c',
+  'core/registry.c',
+  'core/stage.c',
+  'core/window.c',
+  'opencl/device.c',
+  'opencl/launcher.c',
+  'opencl/probe.c',
+  'runtime/arena.c',
+  'runtime/claims.c',
+  'runtime/execution.c',
+  'runtime/graph.c',
+  'runtime/group.c',
+  'runtime/lower.c',
+  'runtime/placement.c',
+  'runtime/plan.c',
+  'runtime/pool.c',
+  'runtime/rows.c',
+  'runtime/views.c',
+)
+
+families = ['color', 'filter', 'geometry', 'pointwise', 'shape', 'statistics']
+foreach family : families
+  subdir('ops' / family)
+endforeach
+
+kernel_sources += configure_file(
+  output: 'operators.h',
+  configuration: {'OPERATORS(X)': 'X(' + ') X('.join(operators) + ')'},
+)
+kernel_sources += custom_target(
+  input: opencl_sources,
+  output: 'programs.c',
+  command: [find_program('opencl/embed.py'), '@OUTPUT@', '@INPUT@'],
+)
+
+# The flags of each tier in core/cpu.h.
+tiers = {'generic': []}
+if host_machine.cpu_family() == 'x86_64'
+  avx2 = ['-mavx2', '-mfma', '-mf16c', '-mbmi2']
+  tiers += {
+    'avx2': avx2,
+    'avx512': avx2 + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mavx512vbmi'],
+  }
+elif host_machine.cpu_family() == 'aarch64'
+  tiers += {'neon': []}
+endif
+
+tier_libraries = []
+foreach tier, flags : tiers
+  tier_libraries += static_library(
+    'kernels-' + tier,
+    simd_sources,
+    c_args: flags + ['-DSIMD_' + tier],
+    include_directories: includes,
+    override_options: ['optimization=3'],
+  )
+endforeach
+
+kernel_dependencies = [base, libm, dependency('OpenCL'), dependency('threads')]
+kernels = declare_dependency(
+  dependencies: kernel_dependencies,
+  link_with: static_library(
+    'kernels',
+    kernel_sources,
+    dependencies: kernel_dependencies,
+    link_whole: tier_libraries,
+  ),
+)

@@ -1,0 +1,302 @@
+#include "kernels/runtime/execution.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "kernels/opencl/launcher.h"
+
+/* In estimated nanoseconds. A piece is long enough to hide its claim, short enough to wait for. */
+static const double shortest_piece = 3000, longest_piece = 30000;
+static const double pieces_per_thread = 24, least_work_per_thread = 6000;
+
+static size_t bound_count(const struct plan *plan)
+{
+    return plan->graph.inputs.count + plan->graph.outputs.count;
+}
+
+struct layout {
+    size_t bound, tensors, times, scratch, arena, size;
+};
+
+static struct layout lay_out(const struct plan *plan)
+{
+    const size_t threads = (size_t)plan->threads;
+    struct layout at = {.bound = threads * sizeof(struct claim)};
+    at.tensors = at.bound + bound_count(plan) * sizeof(struct tensor);
+    at.times = round_up(at.tensors + plan->most_tensors * sizeof(struct tensor), CACHE_LINE);
+    at.scratch = round_up(at.times + plan->step_count * sizeof(struct step_time), CACHE_LINE);
+    at.arena = at.scratch + threads * plan->scratch;
+    at.size = at.arena + plan->host.bytes;
+    return at;
+}
+
+size_t workspace_size(const struct plan *plan)
+{
+    return lay_out(plan).size;
+}
+
+static bool reserve(struct block *block, size_t size, struct error *error)
+{
+    void *bytes;
+    if (size <= block->size)
+        return true;
+    if (posix_memalign(&bytes, CACHE_LINE, size) != 0)
+        return fail(error, ACLD_RESOURCE_EXHAUSTED, "out of memory for %zu bytes of workspace",
+                    size);
+    free(block->bytes);
+    *block = (struct block){bytes, size};
+    return true;
+}
+
+bool workspace_reserve(struct workspace *workspace, const struct plan *plan, struct error *error)
+{
+    return reserve(&workspace->memory, workspace_size(plan), error);
+}
+
+void workspace_free(struct workspace *workspace)
+{
+    free(workspace->memory.bytes);
+    free(workspace->staging.bytes);
+    device_buffers_free(&workspace->buffers);
+    *workspace = (struct workspace){0};
+}
+
+static struct tensor host_tensor(const struct execution *execution, const struct value *value)
+{
+    if (value->storage == STORAGE_BOUND)
+        return execution->bound[value->index];
+    struct tensor tensor = value->tensor;
+    if (value->storage == STORAGE_TEMPORARY)
+        tensor.data = execution->arena + execution->plan->host.offsets[value->index];
+    return tensor;
+}
+
+static bool enqueue(const struct execution *execution, const struct task *task, struct error *error)
+{
+    const struct device_memory memory = {&execution->workspace->buffers,
+                                         &execution->plan->constants};
+    if (task->kind == TASK_LAUNCH)
+        return launcher_enqueue(execution->device, task->launch, &memory, error);
+    const struct value *from = task->reads.items[0], *to = task->writes.items[0];
+    const struct tensor host = host_tensor(execution, task->kind == TASK_UPLOAD ? from : to);
+    if (task->kind == TASK_UPLOAD)
+        return device_upload(execution->device, device_memory_of(&memory, to), &host, error);
+    return device_download(execution->device, device_memory_of(&memory, from), &host, error);
+}
+
+static void run_on_device(struct execution *execution)
+{
+    const struct arena *arena = &execution->plan->device;
+    struct error *error = &execution->job.error;
+    for (size_t slot = 0; slot < arena->slot_count; slot++)
+        if (!device_reserve(execution->device, &execution->workspace->buffers, slot,
+                            arena->sizes[slot], error))
+            return;
+    const struct task *task = execution->step->tasks;
+    for (size_t i = 0; i < execution->step->task_count && enqueue(execution, task, error); i++)
+        task = task->next;
+    /* Even after a failure, commands that are already queued hold on to the client's memory. */
+    device_wait(execution->device, error);
+}
+
+static void *scratch_of(const struct execution *execution, int thread)
+{
+    return execution->scratch + (size_t)thread * execution->plan->scratch;
+}
+
+static bool work(struct job *job, int thread)
+{
+    struct execution *execution = CONTAINER_OF(job, struct execution, job);
+    size_t piece;
+    if (job->lane == LANE_DEVICE) {
+        run_on_device(execution);
+        return false;
+    }
+    if (!claims_take(execution->claims, execution->threads, thread, &piece))
+        return false;
+
+    const struct window window = window_piece(&execution->pass.window, &execution->tiling, piece);
+    const struct thread_info info = {
+        .index = thread,
+        .count = execution->threads,
+        .scratch = scratch_of(execution, thread),
+        .is_first = !execution->claims[thread].has_started,
+    };
+    execution->claims[thread].has_started = true;
+    execution->pass.run(&execution->call, &window, &info);
+    return true;
+}
+
+static void begin_pass(struct execution *execution, struct pass pass, struct call call)
+{
+    const double threads = execution->threads;
+    const double total = pass.cost * (double)window_steps(&pass.window);
+    const double piece =
+        fmin(fmax(total / threads / pieces_per_thread, shortest_piece), longest_piece);
+    execution->pass = pass;
+    execution->call = call;
+    execution->tiling = window_tile(&pass.window, (size_t)fmin(piece / pass.cost, INT32_MAX));
+    claims_reset(execution->claims, execution->threads, execution->tiling.pieces);
+    const double width =
+        fmin(fmin(total / least_work_per_thread, threads), (double)execution->tiling.pieces);
+    execution->job.lane = LANE_CPU;
+    execution->job.width = (int)fmax(width, 1);
+}
+
+static void begin_step(struct execution *execution, size_t index)
+{
+    const struct step *step = execution->step = &execution->plan->steps[index];
+    execution->times[index].start = clock_now();
+    if (!step->pass) {
+        execution->job.lane = LANE_DEVICE;
+        execution->job.width = 1;
+        return;
+    }
+    const struct pass *pass = step->pass;
+    struct tensor *reads = execution->tensors, *writes = reads + pass->reads.count;
+    for (size_t i = 0; i < pass->reads.count; i++)
+        reads[i] = host_tensor(execution, pass->reads.items[i]);
+    for (size_t i = 0; i < pass->writes.count; i++)
+        writes[i] = host_tensor(execution, pass->writes.items[i]);
+    begin_pass(execution, *pass, (struct call){pass->state, reads, writes});
+}
+
+/* Begins the phase in hand, or the first after it that has something to do. */
+static bool begin_phase(struct execution *execution)
+{
+    const struct plan *plan = execution->plan;
+    const size_t inputs = plan->graph.inputs.count;
+    for (; execution->phase < bound_count(plan) + plan->step_count; execution->phase++) {
+        const size_t phase = execution->phase;
+        if (phase >= inputs && phase < inputs + plan->step_count) {
+            begin_step(execution, phase - inputs);
+            return true;
+        }
+        const size_t index = phase < inputs ? phase : phase - plan->step_count;
+        const struct tensor *given = &execution->given[index], *bound = &execution->bound[index];
+        if (given->data != bound->data) {
+            execution->step = NULL;
+            begin_pass(execution, copy_pass(given),
+                       phase < inputs ? (struct call){NULL, given, bound}
+                                      : (struct call){NULL, bound, given});
+            return true;
+        }
+    }
+    return false;
+}
+
+static void merge(const struct execution *execution)
+{
+    void *scratch[MAX_THREADS];
+    int count = 0;
+    for (int thread = 0; thread < execution->threads; thread++)
+        if (execution->claims[thread].has_started)
+            scratch[count++] = scratch_of(execution, thread);
+    execution->pass.merge(&execution->call, scratch, count);
+}
+
+static bool advance(struct job *job)
+{
+    struct execution *execution = CONTAINER_OF(job, struct execution, job);
+    if (job->error.status != ACLD_OK)
+        return false;
+    if (job->lane == LANE_CPU && claims_remain(execution->claims, execution->threads))
+        return true;
+    if (job->lane == LANE_CPU && execution->pass.merge)
+        merge(execution);
+    if (execution->step)
+        execution->times[execution->step - execution->plan->steps].end = clock_now();
+    execution->phase++;
+    return begin_phase(execution);
+}
+
+static bool is_overwritten(const struct plan *plan, const struct tensor *given, size_t input)
+{
+    for (size_t i = plan->graph.inputs.count; i < bound_count(plan); i++)
+        if (given[i].data == given[input].data)
+            return true;
+    return false;
+}
+
+static bool needs_staging(const struct plan *plan, const struct tensor *given, size_t index)
+{
+    const struct value *value = plan->bound[index];
+    const struct tensor *tensor = &given[index];
+    const size_t size = dtype_size(tensor->dtype);
+    const bool may_have_pitch = tensor->rank >= 2 && !value->needs_dense;
+    if (tensor_count(tensor) == 0 || !value->birth)
+        return false;
+    return (uintptr_t)tensor->data % size || !tensor_is_dense_from(tensor, may_have_pitch) ||
+           (may_have_pitch && (size_t)tensor->strides[0] % size) ||
+           (plan->is_pointwise && index < plan->graph.inputs.count && value->is_revisited &&
+            is_overwritten(plan, given, index));
+}
+
+/* Kernels see dense strides, but for a pitch, even on axes where a client's stride is moot. */
+static bool bind(struct execution *execution, struct error *error)
+{
+    const struct plan *plan = execution->plan;
+    const struct tensor *given = execution->given;
+    size_t staged = 0;
+    for (size_t i = 0; i < bound_count(plan); i++)
+        if (needs_staging(plan, given, i))
+            staged += round_up(tensor_bytes(&given[i]), CACHE_LINE);
+    if (!reserve(&execution->workspace->staging, staged, error))
+        return false;
+
+    char *next = execution->workspace->staging.bytes;
+    for (size_t i = 0; i < bound_count(plan); i++) {
+        struct tensor *bound = &execution->bound[i];
+        *bound = plan->bound[i]->tensor;
+        bound->data = given[i].data;
+        if (staged && needs_staging(plan, given, i)) {
+            bound->data = next;
+            next += round_up(tensor_bytes(bound), CACHE_LINE);
+        } else if (bound->rank >= 2 && bound->shape[0] > 1 && tensor_count(bound) > 0) {
+            bound->strides[0] = given[i].strides[0];
+        }
+    }
+    return true;
+}
+
+bool execution_init(struct execution *execution, const struct plan *plan,
+                    struct workspace *workspace, struct device *device, const struct tensor *given,
+                    struct error *error)
+{
+    if (!workspace_reserve(workspace, plan, error))
+        return false;
+    const struct layout at = lay_out(plan);
+    char *memory = workspace->memory.bytes;
+    *execution = (struct execution){
+        .job = {.work = work, .advance = advance, .deadline = NEVER},
+        .plan = plan,
+        .workspace = workspace,
+        .device = device,
+        .threads = plan->threads,
+        .given = given,
+        .claims = (struct claim *)memory,
+        .bound = (struct tensor *)(memory + at.bound),
+        .tensors = (struct tensor *)(memory + at.tensors),
+        .times = (struct step_time *)(memory + at.times),
+        .scratch = memory + at.scratch,
+        .arena = memory + at.arena,
+    };
+    if (!bind(execution, error))
+        return false;
+    /* A plan with only empty outputs has no steps, but a job must have a first phase. */
+    if (!begin_phase(execution))
+        begin_pass(execution, copy_pass(&SHAPED(ACLD_U8, 0)), (struct call){0});
+    return true;
+}
+
+void execution_run_here(struct execution *execution)
+{
+    execution->threads = 1;
+    if (execution->job.lane == LANE_CPU)
+        begin_pass(execution, execution->pass, execution->call);
+    do {
+        while (work(&execution->job, 0))
+            continue;
+    } while (advance(&execution->job));
+}

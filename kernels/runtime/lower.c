@@ -1,0 +1,181 @@
+/* Turns nodes into tasks, with copies where a value crosses between the host and the device. */
+#include "kernels/runtime/plan.h"
+
+#include <math.h>
+
+static void run_copy(const struct call *call, const struct window *window,
+                     const struct thread_info *thread)
+{
+    tensor_copy_part(&call->writes[0], &call->reads[0], window->x.start,
+                     window->x.end - window->x.start);
+}
+
+struct pass copy_pass(const struct tensor *shape)
+{
+    enum { ELEMENTS_PER_STEP = 1024 };
+    return (struct pass){
+        .run = run_copy,
+        .window = {.x = {0, tensor_count(shape), ELEMENTS_PER_STEP}},
+        .cost = ELEMENTS_PER_STEP * 0.3,
+        .follows_pitch = true,
+    };
+}
+
+static void run_reference(const struct call *call, const struct window *window,
+                          const struct thread_info *thread)
+{
+    const struct node *node = call->state;
+    node->op->reference(node, call->reads, call->writes);
+}
+
+bool lower_node(struct builder *builder, const struct node *node, enum backend backend,
+                enum tier tier)
+{
+    size_t elements = 0;
+    for (size_t i = 0; i < node->output_count; i++)
+        elements += tensor_count(&node->outputs[i]);
+    if (elements == 0)
+        return true;
+    if (backend == BACKEND_CPU)
+        return node->op->cpu[tier](builder, node);
+    if (backend == BACKEND_OPENCL)
+        return node->op->opencl(builder, node);
+    return builder_add_pass(builder, &(struct pass){
+                                         .run = run_reference,
+                                         .state = node,
+                                         .reads = builder->inputs,
+                                         .writes = builder->outputs,
+                                         .cost = INFINITY,
+                                     });
+}
+
+static struct value *new_value(struct builder *builder, struct tensor shape, bool on_device)
+{
+    struct value *value = builder_temporary(builder, shape);
+    value->on_device = on_device;
+    return value;
+}
+
+/* The device's copy of a host value, uploaded now if this is its first use. */
+static struct value *on_device(struct builder *builder, struct value *host)
+{
+    if (host->twin)
+        return host->twin;
+    host->twin = new_value(builder, host->tensor, true);
+    if (host->storage == STORAGE_CONSTANT) {
+        host->twin->storage = STORAGE_CONSTANT;
+        host->twin->tensor.data = host->tensor.data;
+    } else {
+        builder_add_task(builder, TASK_UPLOAD, VALUES(host), VALUES(host->twin));
+    }
+    return host->twin;
+}
+
+static bool lower_graph_node(struct builder *builder, const struct graph_node *entry,
+                             enum tier tier)
+{
+    const struct node *node = &entry->node;
+    struct value **inputs = BUILDER_NEW(builder, struct value *, node->input_count);
+    struct value **outputs = BUILDER_NEW(builder, struct value *, node->output_count);
+    if (!inputs || !outputs)
+        return false;
+    builder->on_device = entry->backend == BACKEND_OPENCL;
+    builder->inputs = (struct values){inputs, node->input_count};
+    builder->outputs = (struct values){outputs, node->output_count};
+
+    for (size_t i = 0; i < node->input_count; i++) {
+        struct value *host = entry->inputs.items[i].definition->value;
+        inputs[i] = builder->on_device ? on_device(builder, host) : host;
+    }
+    for (size_t i = 0; i < node->output_count; i++) {
+        struct value *host = i < entry->outputs.count ? entry->outputs.items[i].value : NULL;
+        outputs[i] =
+            host && !builder->on_device ? host : builder_temporary(builder, node->outputs[i]);
+        if (host && builder->on_device)
+            host->twin = outputs[i];
+    }
+    if (!lower_node(builder, node, entry->backend, tier))
+        return false;
+
+    for (size_t i = 0; builder->on_device && i < entry->outputs.count; i++) {
+        const struct symbol *output = &entry->outputs.items[i];
+        if (output->is_read_on_host)
+            builder_add_task(builder, TASK_DOWNLOAD, VALUES(outputs[i]), VALUES(output->value));
+    }
+    return builder->error.status == ACLD_OK;
+}
+
+static void mark_read_on_host(struct symbols uses)
+{
+    for (size_t i = 0; i < uses.count; i++)
+        uses.items[i].definition->is_read_on_host = true;
+}
+
+/* Every definition gets a value on the host, which costs no memory unless a task touches it. */
+static void give_values(struct builder *builder, struct symbols definitions)
+{
+    for (size_t i = 0; i < definitions.count; i++)
+        definitions.items[i].value = new_value(builder, definitions.items[i].tensor, false);
+}
+
+static void bind(struct plan *plan, size_t index, struct value *value)
+{
+    value->storage = STORAGE_BOUND;
+    value->index = index;
+    plan->bound[index] = value;
+}
+
+static void give_all_values(struct plan *plan, struct builder *builder)
+{
+    const struct graph *graph = &plan->graph;
+    give_values(builder, graph->inputs);
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        bind(plan, i, graph->inputs.items[i].value);
+    for (size_t i = 0; i < graph->constants.count; i++) {
+        struct symbol *constant = &graph->constants.items[i];
+        constant->value = builder_constant(builder, constant->tensor, constant->tensor.data);
+    }
+    for (size_t i = 0; i < graph->order_count; i++) {
+        give_values(builder, graph->order[i]->outputs);
+        if (graph->order[i]->backend != BACKEND_OPENCL)
+            mark_read_on_host(graph->order[i]->inputs);
+    }
+    mark_read_on_host(graph->outputs);
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        struct value *value = graph->outputs.items[i].definition->value;
+        if (value->storage != STORAGE_TEMPORARY)
+            value = new_value(builder, value->tensor, false);
+        bind(plan, graph->inputs.count + i, value);
+    }
+}
+
+bool lower_graph(struct plan *plan, struct builder *builder, const struct machine *machine)
+{
+    const struct graph *graph = &plan->graph;
+    plan->bound = BUILDER_NEW(builder, struct value *, graph->inputs.count + graph->outputs.count);
+    if (!plan->bound)
+        return false;
+    give_all_values(plan, builder);
+
+    for (size_t i = 0; i < graph->order_count; i++) {
+        const struct graph_node *node = graph->order[i];
+        builder->node = (size_t)(node - graph->nodes);
+        if (!lower_graph_node(builder, node, machine->tier)) {
+            error_prefix(&builder->error, "%s", node->node.op->name);
+            return graph_blame(graph, node, &builder->error);
+        }
+    }
+
+    /* An output that is an input, a constant or an earlier output has no node to write it. */
+    builder->node = graph->node_count;
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        struct value *source = graph->outputs.items[i].definition->value;
+        struct value *output = plan->bound[graph->inputs.count + i];
+        struct pass copy = copy_pass(&source->tensor);
+        copy.reads = VALUES(source);
+        copy.writes = VALUES(output);
+        if (source != output)
+            builder_add_pass(builder, &copy);
+    }
+    return builder->error.status == ACLD_OK;
+}

@@ -1,0 +1,196 @@
+#include "kernels/runtime/plan.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "kernels/opencl/launcher.h"
+#include "kernels/runtime/group.h"
+
+static bool runs_on_device(const struct task *task)
+{
+    return task->kind != TASK_PASS && task->kind != TASK_STAGE;
+}
+
+static const struct task *skip_tasks(const struct task *task, size_t count)
+{
+    while (count--)
+        task = task->next;
+    return task;
+}
+
+/* Host memory is busy for a whole step. On the device, commands run one after another. */
+static void touch_all(const struct plan *plan, struct values values, size_t task_position)
+{
+    for (size_t i = 0; i < values.count; i++)
+        value_touch(values.items[i], values.items[i]->on_device ? task_position : plan->step_count);
+}
+
+static void require_dense(struct values values)
+{
+    for (size_t i = 0; i < values.count; i++)
+        values.items[i]->needs_dense = true;
+}
+
+static void add_cpu_step(struct plan *plan, const struct task *tasks, size_t count,
+                         const struct pass *pass)
+{
+    plan->steps[plan->step_count++] = (struct step){tasks, count, pass};
+    touch_all(plan, pass->reads, 0);
+    touch_all(plan, pass->writes, 0);
+    if (!pass->follows_pitch) {
+        require_dense(pass->reads);
+        require_dense(pass->writes);
+    }
+    plan->scratch = max_size(plan->scratch, round_up(pass->scratch, CACHE_LINE));
+    plan->most_tensors = max_size(plan->most_tensors, pass->reads.count + pass->writes.count);
+    plan->cost += pass->cost * (double)window_steps(&pass->window);
+}
+
+static size_t add_device_step(struct plan *plan, const struct task *task)
+{
+    struct step *step = &plan->steps[plan->step_count++];
+    *step = (struct step){.tasks = task};
+    for (; task && runs_on_device(task); task = task->next, step->task_count++) {
+        touch_all(plan, task->reads, task->position);
+        touch_all(plan, task->writes, task->position);
+        require_dense(task->reads);
+        require_dense(task->writes);
+    }
+    plan->uses_device = true;
+    plan->cost = INFINITY;
+    return step->task_count;
+}
+
+/* Makes one group of as many stages from `first` on as it can. Returns how many, or 0. */
+static size_t add_row_step(struct plan *plan, struct builder *builder, const struct task *first,
+                           bool fuse)
+{
+    size_t count = 1;
+    for (const struct task *task = first->next;
+         task && task->kind == TASK_STAGE && (fuse || task->node == first->node) &&
+         group_admits(first, count, task->stage);
+         task = task->next)
+        count++;
+
+    for (; count > 0 && builder->error.status == ACLD_OK; count /= 2) {
+        const struct pass *pass = group_compile(builder, first, count);
+        if (pass) {
+            add_cpu_step(plan, first, count, pass);
+            return count;
+        }
+    }
+    return 0;
+}
+
+static bool join_steps(struct plan *plan, struct builder *builder, bool fuse)
+{
+    const size_t task_count = builder->last_task ? builder->last_task->position : 0;
+    plan->steps = BUILDER_NEW(builder, struct step, task_count);
+    if (!plan->steps)
+        return false;
+    for (const struct task *task = builder->tasks; task;) {
+        size_t count = 1;
+        if (task->kind == TASK_PASS)
+            add_cpu_step(plan, task, 1, task->pass);
+        else if (task->kind == TASK_STAGE)
+            count = add_row_step(plan, builder, task, fuse);
+        else
+            count = add_device_step(plan, task);
+        if (count == 0)
+            return false;
+        task = skip_tasks(task, count);
+    }
+    return true;
+}
+
+/* An input can be overwritten as it is read only by a lone row group with a lone output. */
+static void find_in_place_hazards(struct plan *plan)
+{
+    const struct graph *graph = &plan->graph;
+    plan->is_pointwise = true;
+    for (size_t i = 0; i < graph->order_count; i++)
+        plan->is_pointwise &= graph->order[i]->node.op->pointwise;
+    const bool is_one_sweep = plan->step_count == 1 && plan->steps[0].tasks->kind == TASK_STAGE &&
+                              graph->outputs.count == 1;
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        plan->bound[i]->is_revisited |= !is_one_sweep;
+}
+
+static bool build(struct plan *plan, const struct machine *machine, bool fuse, struct error *error)
+{
+    struct region *region = &plan->graph.region;
+    struct builder builder = {
+        .region = region,
+        .device_width = machine->device ? machine->device->width : 0,
+    };
+    if (!place_nodes(&plan->graph, machine, error))
+        return false;
+    if (!lower_graph(plan, &builder, machine) || !join_steps(plan, &builder, fuse)) {
+        *error = builder.error;
+        return false;
+    }
+    plan->values = builder.values;
+    find_in_place_hazards(plan);
+    return (arena_assign(&plan->host, plan->values, false, region) &&
+            arena_assign(&plan->device, plan->values, true, region)) ||
+           out_of_memory(error);
+}
+
+struct plan *plan_create(struct graph *graph, const struct machine *machine, bool fuse,
+                         struct error *error)
+{
+    struct plan *plan = malloc(sizeof *plan);
+    if (!plan) {
+        region_free(&graph->region);
+        (void)out_of_memory(error);
+        return NULL;
+    }
+    *plan = (struct plan){.graph = *graph, .threads = machine->threads};
+    *graph = (struct graph){0};
+    if (build(plan, machine, fuse, error))
+        return plan;
+    plan_destroy(plan);
+    return NULL;
+}
+
+static bool upload_constant(struct plan *plan, struct device *device, struct value *value,
+                            struct error *error)
+{
+    struct device_buffers *buffers = &plan->constants;
+    value->index = buffers->count;
+    return device_reserve(device, buffers, value->index, tensor_bytes(&value->tensor), error) &&
+           device_upload(device, buffers->items[value->index].memory, &value->tensor, error) &&
+           device_wait(device, error);
+}
+
+bool plan_prepare_device(struct plan *plan, struct device *device, struct error *error)
+{
+    if (!device_open(device, error))
+        return false;
+    for (const struct task *task = plan->steps[0].tasks; task; task = task->next)
+        if (task->kind == TASK_LAUNCH && !launcher_prepare(device, task->launch, error))
+            return graph_blame(&plan->graph, &plan->graph.nodes[task->node], error);
+    for (struct value *value = plan->values; value; value = value->next)
+        if (value->on_device && value->storage == STORAGE_CONSTANT &&
+            !upload_constant(plan, device, value, error))
+            return false;
+    return true;
+}
+
+void plan_destroy(struct plan *plan)
+{
+    if (!plan)
+        return;
+    device_buffers_free(&plan->constants);
+    region_free(&plan->graph.region);
+    free(plan);
+}
+
+const char *plan_backend_name(const struct plan *plan)
+{
+    const struct graph *graph = &plan->graph;
+    for (size_t i = 1; i < graph->order_count; i++)
+        if (graph->order[i]->backend != graph->order[0]->backend)
+            return "mixed";
+    return backend_names[graph->order_count ? graph->order[0]->backend : BACKEND_CPU];
+}

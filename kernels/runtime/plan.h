@@ -1,0 +1,70 @@
+/*
+ * A plan is a graph made ready to run: a sequence of steps, each one pass on the CPU or one batch
+ * of commands on the device. Runs do not change it, and keep what they write in a workspace.
+ *
+ * It is made in four moves: choose each node's backend (placement.c), let each node describe its
+ * tasks (lower.c), join tasks into steps (plan.c, group.c), and share out memory (arena.c).
+ */
+#pragma once
+
+#include "kernels/core/builder.h"
+#include "kernels/opencl/device.h"
+#include "kernels/runtime/arena.h"
+#include "kernels/runtime/graph.h"
+
+/* What plans are made for. */
+struct machine {
+    enum tier tier;
+    int threads;
+    const struct device_info *device; /* NULL when there is none */
+};
+
+struct step {
+    const struct task *tasks; /* the first of a run of them */
+    size_t task_count;
+    const struct pass *pass; /* NULL on the device */
+};
+
+struct plan {
+    struct graph graph; /* its region holds the plan's parts too */
+    int threads;
+    struct step *steps;
+    size_t step_count;
+    struct value **bound; /* the inputs, then the outputs */
+    struct value *values;
+
+    struct arena host, device;
+    size_t scratch;      /* bytes per thread */
+    size_t most_tensors; /* that one pass names */
+    double cost;         /* estimated nanoseconds on one thread; infinite if unknown */
+    bool uses_device;
+    bool is_pointwise; /* an output may take the place of an input */
+
+    struct device_buffers constants; /* on the device, once prepared */
+};
+
+/*
+ * Takes over a resolved graph, even if it fails. Without `fuse`, stages of different nodes stay
+ * apart. Configuring can take long, but makes no OpenCL call.
+ */
+struct plan *plan_create(struct graph *graph, const struct machine *machine, bool fuse,
+                         struct error *error);
+
+/* On the device's thread, for a plan that uses it: compiles kernels and uploads constants. */
+bool plan_prepare_device(struct plan *plan, struct device *device, struct error *error);
+
+void plan_destroy(struct plan *plan);
+
+/* Where its nodes run: one backend's name, or "mixed". */
+const char *plan_backend_name(const struct plan *plan);
+
+/* The planner's first two moves. Placement leaves no needed node on BACKEND_AUTO. */
+bool place_nodes(struct graph *graph, const struct machine *machine, struct error *error);
+bool lower_graph(struct plan *plan, struct builder *builder, const struct machine *machine);
+
+/* Adds the tasks of one node, whose values the builder holds. */
+bool lower_node(struct builder *builder, const struct node *node, enum backend backend,
+                enum tier tier);
+
+/* A pass that copies its one read to its one write, whatever their strides. */
+struct pass copy_pass(const struct tensor *shape);

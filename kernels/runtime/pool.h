@@ -1,0 +1,58 @@
+/*
+ * The threads, and who gets them. CPU workers share jobs piece by piece; one more thread drives
+ * the device. A thread always serves the user, and then the connection, that has had the least
+ * time, and chooses again between pieces, so a long job never holds up a short one. Priority
+ * changes the price of time and not the order, so nothing starves.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/error.h"
+#include "base/list.h"
+
+enum { MAX_THREADS = 256 };
+
+enum lane { LANE_CPU, LANE_DEVICE, LANE_COUNT };
+enum priority { PRIORITY_LOW, PRIORITY_NORMAL, PRIORITY_HIGH };
+
+/* An account of time. A connection's has its user's for a parent. It starts all zero. */
+struct share {
+    struct share *parent;
+    int64_t used[LANE_COUNT];
+    int64_t clock[LANE_COUNT]; /* where its children stand: an idle one saves up no credit */
+};
+
+/* A job is a series of phases. Several threads may work on a phase; then one advances the job. */
+struct job {
+    /* Does one piece of the phase. False if there was none left for this thread. */
+    bool (*work)(struct job *job, int thread);
+    /* Sets `lane` and `width` for the next phase. False when the job is over. */
+    bool (*advance)(struct job *job);
+    enum lane lane;
+    int width; /* the most threads worth giving it */
+    struct error error;
+
+    /* Set by whoever submits it. finish() is the pool's last touch, on any thread. */
+    void (*finish)(struct job *job);
+    struct share *share;
+    enum priority priority;
+    int64_t deadline;
+
+    /* The pool's. */
+    struct link link;
+    int workers;
+    bool is_open; /* its phase has pieces left */
+    _Atomic acld_status stop;
+};
+
+struct pool *pool_create(int threads, struct error *error);
+
+/* Every job must have finished. */
+void pool_destroy(struct pool *pool);
+
+/* Takes a job whose first phase is set. */
+void pool_submit(struct pool *pool, struct job *job);
+
+/* Has a submitted job finish early with ACLD_CANCELLED, unless it has finished already. */
+void pool_cancel(struct pool *pool, struct job *job);

@@ -1,0 +1,41 @@
+project(
+  'acld',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2'],
+)
+
+assert(host_machine.endian() == 'little', 'tensors are little-endian, and are used where they lie')
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DCL_TARGET_OPENCL_VERSION=120',
+  '-DACLD_VERSION="@0@"'.format(meson.project_version()),
+  # Every tier must round alike, so only an explicit multiply-add may fuse.
+  '-ffp-contract=off',
+  '-fno-math-errno',
+  cc.get_supported_arguments(
+    '-Wformat=2',
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    '-Wno-format-truncation',
+    '-Wno-missing-field-initializers',
+    '-Wno-unused-parameter',
+  ),
+  language: 'c',
+)
+
+includes = include_directories('.', 'include')
+libm = cc.find_library('m')
+
+subdir('base')
+subdir('kernels')
+if get_option('tests')
+  subdir('tests')
+endif
