@@ -1,0 +1,16 @@
+# The real ACL runs only on Arm, and has vision functions only up to 21.02.
+if host_machine.cpu_family() == 'aarch64' and add_languages('cpp', required: false, native: false)
+  cpp = meson.get_compiler('cpp')
+  if cpp.has_header('arm_compute/runtime/NEON/functions/NECannyEdge.h')
+    sources = ['oracle.cpp']
+    foreach family : families
+      sources += import('fs').exists(family + '.cpp') ? [family + '.cpp'] : []
+    endforeach
+    executable(
+      'oracle',
+      sources,
+      link_args: ['-larm_compute', '-larm_compute_core'],
+      override_options: ['cpp_std=c++17', 'optimization=0', 'debug=false'],
+    )
+  endif
+endif
