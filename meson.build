@@ -31,11 +31,14 @@ add_project_arguments(
   language: 'c',
 )
 
-includes = include_directories('.', 'include')
+public_includes = include_directories('include')
+includes = [include_directories('.'), public_includes]
 libm = cc.find_library('m')
 
 subdir('base')
 subdir('kernels')
+subdir('proto')
+subdir('server')
 if get_option('tests')
   subdir('tests')
 endif

@@ -31,6 +31,31 @@ bool tensor_same_shape(const struct tensor *a, const struct tensor *b)
     return a->rank == b->rank && memcmp(a->shape, b->shape, (size_t)a->rank * sizeof(size_t)) == 0;
 }
 
+bool tensor_span(const struct tensor *view, int64_t *low, int64_t *high)
+{
+    const int64_t farthest = INT64_C(1) << 61;
+    *low = 0;
+    *high = (int64_t)dtype_size(view->dtype);
+    for (int axis = 0; axis < view->rank; axis++) {
+        int64_t reach;
+        if (__builtin_mul_overflow(view->shape[axis] - 1, view->strides[axis], &reach) ||
+            reach < -farthest || reach > farthest)
+            return false;
+        *(reach < 0 ? low : high) += reach;
+        if (*low < -farthest || *high > farthest)
+            return false;
+    }
+    return true;
+}
+
+bool tensor_fits(const struct tensor *view, int64_t offset, size_t size)
+{
+    int64_t low = 0, high = 0;
+    if (tensor_count(view) > 0 && !tensor_span(view, &low, &high))
+        return false;
+    return offset >= -low && offset <= (int64_t)size - high;
+}
+
 static char *element_address(const struct tensor *tensor, size_t index)
 {
     char *address = tensor->data;

@@ -56,6 +56,15 @@ bool tensor_is_dense_from(const struct tensor *tensor, int first);
 
 bool tensor_same_shape(const struct tensor *a, const struct tensor *b);
 
+/*
+ * Finds the bytes that a non-empty view spans, relative to its first element: from `low`, which is
+ * not positive, up to `high`. False if they do not fit 62 bits.
+ */
+bool tensor_span(const struct tensor *view, int64_t *low, int64_t *high);
+
+/* Whether every element lies within `size` bytes, if the first is at `offset` in them. */
+bool tensor_fits(const struct tensor *view, int64_t offset, size_t size);
+
 /* Copies `count` elements, from the `first` in row-major order, between views of one shape. */
 void tensor_copy_part(const struct tensor *to, const struct tensor *from, size_t first,
                       size_t count);

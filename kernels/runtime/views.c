@@ -2,26 +2,8 @@
 
 #include <stdlib.h>
 
-#define FARTHEST (INT64_C(1) << 61)
-
 /* The exact question is NP-hard. Views of one array take a few steps; others count as meeting. */
 enum { MOST_STEPS = 1 << 18 };
-
-bool view_span(const struct tensor *view, int64_t *low, int64_t *high)
-{
-    *low = 0;
-    *high = (int64_t)dtype_size(view->dtype);
-    for (int axis = 0; axis < view->rank; axis++) {
-        int64_t reach;
-        if (__builtin_mul_overflow(view->shape[axis] - 1, view->strides[axis], &reach) ||
-            reach < -FARTHEST || reach > FARTHEST)
-            return false;
-        *(reach < 0 ? low : high) += reach;
-        if (*low < -FARTHEST || *high > FARTHEST)
-            return false;
-    }
-    return true;
-}
 
 /* The sums of step * k, for k from 0 to `most`, over terms sorted by falling step. */
 struct sums {
@@ -79,8 +61,8 @@ static bool views_meet(const struct tensor *a, int64_t a_offset, const struct te
                        int64_t b_offset, int *steps_left)
 {
     int64_t a_low, a_high, b_low, b_high;
-    view_span(a, &a_low, &a_high);
-    view_span(b, &b_low, &b_high);
+    tensor_span(a, &a_low, &a_high);
+    tensor_span(b, &b_low, &b_high);
     if (a_offset + a_high <= b_offset + b_low || b_offset + b_high <= a_offset + a_low)
         return false;
     struct sums sums = {0};

@@ -3,17 +3,11 @@
 
 #include "base/tensor.h"
 
-/* Where a view lies. Views with different `memory` never meet; NULL memory is private. */
+/* Where a view lies. Views with different `memory` never meet; memory 0 is private. */
 struct origin {
-    const void *memory;
+    uint64_t memory;
     int64_t offset; /* of the first element */
 };
-
-/*
- * Finds the bytes that a non-empty view spans, relative to its first element: from `low`, which is
- * not positive, up to `high`. False if they do not fit 62 bits.
- */
-bool view_span(const struct tensor *view, int64_t *low, int64_t *high);
 
 /*
  * The inputs, then the outputs. No output may share a byte with itself or with any other view,

@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "kernels/runtime/views.h"
 #include "tests/support/check.h"
 
 enum { POISON = 0xa5 };
@@ -35,7 +34,7 @@ struct guarded guarded_copy(const struct tensor *dense, struct random *random)
     int64_t low = 0, high = 0;
     if (count > 0) {
         sample_strides(&guarded.view, random);
-        require(view_span(&guarded.view, &low, &high));
+        require(tensor_span(&guarded.view, &low, &high));
     }
     const size_t span = (size_t)(high - low);
     const size_t shift = one_in(random, 8) ? random_below(random, 64) : 0;

@@ -1,0 +1,138 @@
+#include "server/buffers.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "server/limits.h"
+
+/* Memory that could shrink, or run out of huge pages, would kill us with SIGBUS. */
+static bool check_descriptor(int descriptor, struct stat *file, struct error *error)
+{
+    if (descriptor < 0)
+        return refuse(error, "no descriptor came with the request; send a memfd by SCM_RIGHTS");
+    const int seals = fcntl(descriptor, F_GET_SEALS);
+    struct statfs system;
+    if (seals < 0 || !(seals & F_SEAL_SHRINK))
+        return refuse(error, "the descriptor must be a memfd that is sealed with F_SEAL_SHRINK");
+    if (fstatfs(descriptor, &system) != 0 || system.f_type != TMPFS_MAGIC ||
+        fstat(descriptor, file) != 0)
+        return refuse(error, "the memfd must not be made with MFD_HUGETLB");
+    return true;
+}
+
+static bool map(struct buffer *buffer, int descriptor, struct error *error)
+{
+    const size_t size = max_size(buffer->size, 1);
+    buffer->bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    buffer->is_writable = buffer->bytes != MAP_FAILED;
+    if (!buffer->is_writable)
+        buffer->bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, descriptor, 0);
+    return buffer->bytes != MAP_FAILED ||
+           fail(error, errno == ENOMEM ? ACLD_RESOURCE_EXHAUSTED : ACLD_INVALID_ARGUMENT,
+                "cannot map the buffer: %s", strerror(errno));
+}
+
+static bool attach(struct buffers *buffers, int descriptor, struct error *error)
+{
+    struct stat file;
+    if (!check_descriptor(descriptor, &file, error))
+        return false;
+    if (buffers->count == MAX_BUFFERS)
+        return fail(error, ACLD_RESOURCE_EXHAUSTED, "the limit is %d buffers to a connection",
+                    MAX_BUFFERS);
+    if ((uint64_t)file.st_size > MAX_MAPPED_BYTES - buffers->bytes || file.st_size > PTRDIFF_MAX)
+        return fail(error, ACLD_RESOURCE_EXHAUSTED,
+                    "the limit is %llu bytes of buffers to a connection",
+                    (unsigned long long)MAX_MAPPED_BYTES);
+    struct buffer *items = realloc(buffers->items, (buffers->count + 1) * sizeof *items);
+    if (!items)
+        return out_of_memory(error);
+    buffers->items = items;
+    struct buffer *buffer = &items[buffers->count];
+    *buffer = (struct buffer){.size = (size_t)file.st_size, .inode = file.st_ino};
+    if (!map(buffer, descriptor, error))
+        return false;
+    buffer->id = ++buffers->last_id;
+    buffers->count++;
+    buffers->bytes += buffer->size;
+    return true;
+}
+
+const struct buffer *buffers_attach(struct buffers *buffers, int descriptor, struct error *error)
+{
+    return attach(buffers, descriptor, error) ? &buffers->items[buffers->count - 1] : NULL;
+}
+
+static int compare_id(const void *id, const void *buffer)
+{
+    const int64_t a = *(const int64_t *)id, b = ((const struct buffer *)buffer)->id;
+    return (a > b) - (a < b);
+}
+
+static struct buffer *find(const struct buffers *buffers, int64_t id, struct error *error)
+{
+    struct buffer *buffer =
+        buffers->count ? bsearch(&id, buffers->items, buffers->count, sizeof *buffer, compare_id)
+                       : NULL;
+    if (!buffer)
+        error_set(error, ACLD_NOT_FOUND, "this connection has no buffer %lld", (long long)id);
+    return buffer;
+}
+
+static void unmap(const struct buffer *buffer)
+{
+    munmap(buffer->bytes, max_size(buffer->size, 1));
+}
+
+bool buffers_release(struct buffers *buffers, int64_t id, struct error *error)
+{
+    struct buffer *buffer = find(buffers, id, error);
+    if (!buffer)
+        return false;
+    unmap(buffer);
+    buffers->bytes -= buffer->size;
+    buffers->count--;
+    memmove(buffer, buffer + 1,
+            (size_t)(buffers->items + buffers->count - buffer) * sizeof *buffer);
+    return true;
+}
+
+void buffers_free(struct buffers *buffers)
+{
+    for (size_t i = 0; i < buffers->count; i++)
+        unmap(&buffers->items[i]);
+    free(buffers->items);
+}
+
+bool buffers_read_view(const struct buffers *buffers, const msgpack_object *map, bool is_output,
+                       struct tensor *view, struct origin *origin, struct error *error)
+{
+    struct wire_tensor wire;
+    if (!read_tensor(map, &wire, error))
+        return false;
+    *view = wire.tensor;
+    *origin = (struct origin){0};
+    if (wire.kind != TENSOR_SHARED && is_output)
+        return refuse(error, "it needs a buffer; leave outputs out to get results inline");
+    if (wire.kind != TENSOR_SHARED)
+        return wire.kind == TENSOR_INLINE || refuse(error, "it needs data or a buffer");
+
+    const struct buffer *buffer = find(buffers, wire.buffer, error);
+    if (!buffer)
+        return false;
+    if (!tensor_fits(view, wire.offset, buffer->size))
+        return refuse(error, "%s at offset %lld reaches outside buffer %lld, which has %zu bytes",
+                      tensor_phrase(view).string, (long long)wire.offset, (long long)buffer->id,
+                      buffer->size);
+    if (is_output && !buffer->is_writable)
+        return fail(error, ACLD_PERMISSION_DENIED, "buffer %lld is read-only",
+                    (long long)buffer->id);
+    view->data = buffer->bytes + wire.offset;
+    *origin = (struct origin){buffer->inode, wire.offset};
+    return true;
+}

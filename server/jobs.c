@@ -1,0 +1,202 @@
+#include "server/jobs.h"
+
+#include "base/clock.h"
+#include "server/connection.h"
+#include "server/describe.h"
+#include "server/graphs.h"
+#include "server/limits.h"
+#include "server/running.h"
+
+static const char *const priority_names[] = {"low", "normal", "high", NULL};
+
+void work_clear(struct work *work)
+{
+    planning_clear(&work->planning);
+    for (size_t i = 0; i < work->inline_output_count; i++)
+        free(work->views[work->inputs.size + i].data);
+    work->inline_output_count = 0;
+}
+
+/* The keys that `run` and `plan.run` have in common come first in both. */
+enum { INPUTS, OUTPUTS, PRIORITY, DEADLINE, FIRST_OWN_KEY };
+#define RUN_KEYS                                                                                   \
+    {"inputs"}, {"outputs"}, {"priority"},                                                         \
+    {                                                                                              \
+        "deadline_ms"                                                                              \
+    }
+
+static bool read_run_fields(struct request *request, struct field *fields, struct error *error)
+{
+    struct work *work = &request->connection->work;
+    int priority = PRIORITY_NORMAL;
+    double milliseconds = 0;
+    if (!read_fields(&request->arguments, fields, error) ||
+        !read_list(fields[INPUTS], MAX_TENSORS, &work->inputs, error) ||
+        !read_choice(fields[PRIORITY], priority_names, &priority, error) ||
+        (fields[DEADLINE].value && !read_number(fields[DEADLINE], &milliseconds, error)))
+        return false;
+    if (!(milliseconds >= 0))
+        return refuse(error, "deadline_ms must not be negative");
+    const bool has_deadline = fields[DEADLINE].value && milliseconds < 1e12;
+    work->outputs = fields[OUTPUTS];
+    work->priority = (enum priority)priority;
+    work->deadline =
+        has_deadline ? request->arrival + (int64_t)(milliseconds * MILLISECOND) : NEVER;
+    return true;
+}
+
+bool serve_plan_run(struct request *request, struct error *error)
+{
+    struct connection *connection = request->connection;
+    struct field fields[] = {RUN_KEYS, {"plan"}, {0}};
+    int64_t id;
+    if (!read_run_fields(request, fields, error) ||
+        !read_integer(fields[FIRST_OWN_KEY], 0, INT64_MAX, &id, error))
+        return false;
+    connection->work.held = plans_find(&connection->plans, id, error);
+    return connection->work.held && run_plan(request, error);
+}
+
+static bool start_planning(struct request *request, bool fuse, handler *next, struct error *error)
+{
+    struct server *server = request->connection->server;
+    struct planning *planning = &request->connection->work.planning;
+    for (size_t i = 0; i < planning->graph.order_count; i++) {
+        const struct graph_node *node = planning->graph.order[i];
+        if (node->backend == BACKEND_OPENCL && !server_require_opencl(server, error))
+            return graph_blame(&planning->graph, node, error);
+    }
+    planning_init(planning, &server->machine, &server->device, fuse);
+    connection_submit(request, &planning->job, next);
+    return true;
+}
+
+static struct held_plan *keep_plan(struct connection *connection, const struct bytes *cache_key,
+                                   struct error *error)
+{
+    struct plan *plan = connection->work.planning.plan;
+    connection->work.planning.plan = NULL;
+    return plans_add(&connection->plans, plan, cache_key, error);
+}
+
+static bool reply_plan(struct request *request, struct error *error)
+{
+    const struct held_plan *held = keep_plan(request->connection, NULL, error);
+    if (held)
+        describe_plan(request_reply(request), held);
+    return held != NULL;
+}
+
+bool serve_plan_create(struct request *request, struct error *error)
+{
+    enum { PLAN_INPUTS, NODES, PLAN_OUTPUTS, CONSTANTS, BACKEND, FUSE };
+    struct field fields[] = {{"inputs"},  {"nodes"}, {"outputs"}, {"constants"},
+                             {"backend"}, {"fuse"},  {0}};
+    struct connection *connection = request->connection;
+    int backend = BACKEND_AUTO;
+    bool fuse = true;
+    if (!read_fields(&request->arguments, fields, error) ||
+        !read_choice(fields[BACKEND], backend_names, &backend, error) ||
+        (fields[FUSE].value && !read_boolean(fields[FUSE], &fuse, error)))
+        return false;
+    if (connection->plans.made_count == MAX_PLANS)
+        return fail(error, ACLD_RESOURCE_EXHAUSTED, "the limit is %d plans to a connection",
+                    MAX_PLANS);
+    const struct graph_fields parts = {fields[PLAN_INPUTS], fields[NODES], fields[PLAN_OUTPUTS],
+                                       fields[CONSTANTS]};
+    return read_graph(parts, (enum backend)backend, &connection->buffers,
+                      &connection->work.planning.graph, error) &&
+           start_planning(request, fuse, reply_plan, error);
+}
+
+static bool run_new_plan(struct request *request, struct error *error)
+{
+    struct work *work = &request->connection->work;
+    request->connection->server->statistics.cache_misses++;
+    work->held = keep_plan(request->connection, &work->cache_key.bytes, error);
+    return work->held && run_plan(request, error);
+}
+
+static void write_field(struct writer *writer, struct field field)
+{
+    if (field.value)
+        write_object(writer, field.value);
+    else
+        write_nil(writer);
+}
+
+/* All that decides a call's plan, as the client spelt it. Any mistake in it is a miss. */
+static bool make_cache_key(struct work *work, const struct field *deciding, size_t count,
+                           struct error *error)
+{
+    struct writer *key = &work->cache_key;
+    writer_reset(key);
+    for (size_t i = 0; i < count; i++)
+        write_field(key, deciding[i]);
+    for (size_t i = 0; i < work->inputs.size; i++) {
+        write_field(key, find_field(&work->inputs.ptr[i], "dtype"));
+        write_field(key, find_field(&work->inputs.ptr[i], "shape"));
+    }
+    return !key->has_failed || out_of_memory(error);
+}
+
+/* Reads a call into the graph of one node. Its tensors need only a type and a shape. */
+static bool read_call(struct request *request, const struct field *own, struct error *error)
+{
+    enum { OP, PARAMS, BACKEND };
+    struct work *work = &request->connection->work;
+    struct graph *graph = &work->planning.graph;
+    struct node node;
+    int backend = BACKEND_AUTO;
+    if (!read_node(own[OP], own[PARAMS], work->inputs.size, &graph->region, &node, error) ||
+        !read_choice(own[BACKEND], backend_names, &backend, error))
+        return false;
+    for (size_t i = 0; i < node.input_count; i++) {
+        struct wire_tensor wire;
+        if (!read_tensor(&work->inputs.ptr[i], &wire, error))
+            return failed_in(error, "input %zu", i);
+        node.inputs[i] = wire.tensor;
+    }
+    return graph_of_node(graph, &node, (enum backend)backend, error);
+}
+
+#define CALL_KEYS                                                                                  \
+    {"op"}, {"params"},                                                                            \
+    {                                                                                              \
+        "backend"                                                                                  \
+    }
+enum { CALL_KEY_COUNT = 3 };
+
+bool serve_run(struct request *request, struct error *error)
+{
+    struct connection *connection = request->connection;
+    struct work *work = &connection->work;
+    struct field fields[] = {RUN_KEYS, CALL_KEYS, {0}};
+    if (!read_run_fields(request, fields, error) ||
+        !make_cache_key(work, &fields[FIRST_OWN_KEY], CALL_KEY_COUNT, error))
+        return false;
+    work->held = plans_find_cached(&connection->plans, &work->cache_key.bytes);
+    if (work->held)
+        return run_plan(request, error);
+    return read_call(request, &fields[FIRST_OWN_KEY], error) &&
+           start_planning(request, true, run_new_plan, error);
+}
+
+bool serve_validate(struct request *request, struct error *error)
+{
+    struct planning *planning = &request->connection->work.planning;
+    const struct graph *graph = &planning->graph;
+    struct field fields[] = {RUN_KEYS, CALL_KEYS, {0}};
+    if (!read_run_fields(request, fields, error) ||
+        !read_call(request, &fields[FIRST_OWN_KEY], error) ||
+        (fields[OUTPUTS].value && !check_given_outputs(fields[OUTPUTS], graph->outputs, error)) ||
+        (graph->nodes->backend == BACKEND_OPENCL &&
+         !server_require_opencl(request->connection->server, error)))
+        return false;
+    struct writer *result = request_reply(request);
+    write_map(result, 1);
+    write_array(key(result, "outputs"), graph->outputs.count);
+    for (size_t i = 0; i < graph->outputs.count; i++)
+        write_tensor(result, &graph->outputs.items[i].tensor, 0);
+    return true;
+}

@@ -1,0 +1,28 @@
+/* The requests that make or find a plan: `plan.create`, `plan.run`, `run` and `validate`. */
+#pragma once
+
+#include "server/planning.h"
+#include "server/plans.h"
+#include "server/request.h"
+
+/* What a connection's first request has in hand. It starts all zero. */
+struct work {
+    struct planning planning;
+    struct execution execution;
+    struct held_plan *held;
+
+    enum priority priority;
+    int64_t deadline;
+    msgpack_object_array inputs;
+    struct field outputs;
+    struct tensor *views; /* the inputs, then the outputs */
+    struct origin *origins;
+    size_t inline_output_count; /* views at the end whose memory is ours */
+
+    struct writer cache_key; /* kept between requests, for its memory */
+};
+
+/* Frees what the request has left behind. */
+void work_clear(struct work *work);
+
+handler serve_run, serve_validate, serve_plan_create, serve_plan_run;

@@ -1,0 +1,212 @@
+/* The table of methods, and those that answer at once. */
+#include "base/clock.h"
+#include "server/connection.h"
+#include "server/describe.h"
+#include "server/limits.h"
+
+static bool read_no_arguments(const struct request *request, struct error *error)
+{
+    return read_fields(&request->arguments, (struct field[]){{0}}, error);
+}
+
+/* For a method whose one argument is an id. */
+static bool read_id(const struct request *request, const char *name, int64_t *id,
+                    struct error *error)
+{
+    struct field fields[] = {{name}, {0}};
+    return read_fields(&request->arguments, fields, error) &&
+           read_integer(fields[0], INT64_MIN, INT64_MAX, id, error);
+}
+
+struct count {
+    const char *name;
+    int64_t value;
+};
+
+static void write_counts(struct writer *writer, const struct count *counts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        write_integer(key(writer, counts[i].name), counts[i].value);
+}
+
+static bool serve_hello(struct request *request, struct error *error)
+{
+    static const struct count limits[] = {
+        {"message_bytes", MAX_MESSAGE_BYTES},
+        {"message_depth", MAX_MESSAGE_DEPTH},
+        {"message_items", MAX_MESSAGE_ITEMS},
+        {"rank", ACLD_MAX_RANK},
+        {"tensor_bytes", TENSOR_MAX_BYTES},
+        {"tensors", MAX_TENSORS},
+        {"buffers", MAX_BUFFERS},
+        {"mapped_bytes", MAX_MAPPED_BYTES},
+        {"plans", MAX_PLANS},
+        {"plan_bytes", MAX_PLAN_BYTES},
+        {"nodes", MAX_NODES},
+        {"queued_requests", MAX_QUEUED_REQUESTS},
+    };
+    struct error why_not;
+    const bool has_opencl = server_require_opencl(request->connection->server, &why_not);
+    if (!read_no_arguments(request, error))
+        return false;
+    if (!has_opencl && why_not.status == ACLD_PENDING)
+        return fail(error, ACLD_PENDING, "the backends are not known yet");
+
+    struct writer *result = request_reply(request);
+    write_map(result, 4);
+    write_integer(key(result, "protocol"), PROTOCOL_VERSION);
+    write_string(key(result, "version"), ACLD_VERSION);
+    write_array(key(result, "backends"), 2u + has_opencl);
+    for (enum backend backend = BACKEND_CPU; backend <= BACKEND_REFERENCE; backend++)
+        if (backend != BACKEND_OPENCL || has_opencl)
+            write_string(result, backend_names[backend]);
+    write_map(key(result, "limits"), COUNT_OF(limits));
+    write_counts(result, limits, COUNT_OF(limits));
+    return true;
+}
+
+static bool serve_ops(struct request *request, struct error *error)
+{
+    if (!read_no_arguments(request, error))
+        return false;
+    size_t count = 0;
+    while (registry[count])
+        count++;
+    struct writer *result = request_reply(request);
+    write_map(result, 1);
+    write_array(key(result, "ops"), count);
+    for (size_t i = 0; i < count; i++)
+        describe_op(result, registry[i]);
+    return true;
+}
+
+static void write_opencl_state(struct writer *writer, const struct discovery *discovery)
+{
+    static const char *const states[] = {"starting", "ready", "off"};
+    write_map(writer, discovery->state == OPENCL_READY ? 3
+                      : discovery->state == OPENCL_OFF ? 2
+                                                       : 1);
+    write_string(key(writer, "state"), states[discovery->state]);
+    if (discovery->state == OPENCL_OFF)
+        write_prose(key(writer, "reason"), discovery->finding.reason.message);
+    if (discovery->state == OPENCL_READY) {
+        write_prose(key(writer, "device"), discovery->finding.info.name);
+        write_boolean(key(writer, "is_cpu"), discovery->finding.info.is_cpu);
+    }
+}
+
+static bool serve_stats(struct request *request, struct error *error)
+{
+    const struct server *server = request->connection->server;
+    const struct statistics *statistics = &server->statistics;
+    if (!read_no_arguments(request, error))
+        return false;
+    int64_t clients = 0, queued = -1, buffers = 0, mapped = 0, plans = 0;
+    LIST_EACH (link, &server->connections) {
+        const struct connection *connection = CONTAINER_OF(link, struct connection, link);
+        clients++;
+        queued += (int64_t)connection->request_count - (connection->job != NULL);
+        buffers += (int64_t)connection->buffers.count;
+        mapped += (int64_t)connection->buffers.bytes;
+        plans += (int64_t)connection->plans.made_count;
+    }
+    const struct count counts[] = {
+        {"uptime_s", (clock_now() - statistics->start) / SECOND},
+        {"threads", server->machine.threads},
+        {"clients", clients},
+        {"running_jobs", (int64_t)server->job_count},
+        {"queued_requests", queued},
+        {"buffers", buffers},
+        {"mapped_bytes", mapped},
+        {"plans", plans},
+        {"connections_total", statistics->connections},
+        {"requests_total", statistics->requests},
+        {"errors_total", statistics->errors},
+        {"runs_total", statistics->runs},
+        {"run_cache_misses_total", statistics->cache_misses},
+    };
+    struct writer *result = request_reply(request);
+    write_map(result, COUNT_OF(counts) + 2);
+    write_string(key(result, "tier"), tier_names[server->machine.tier]);
+    write_opencl_state(key(result, "opencl"), &server->discovery);
+    write_counts(result, counts, COUNT_OF(counts));
+    return true;
+}
+
+static bool serve_buffer_attach(struct request *request, struct error *error)
+{
+    if (!read_no_arguments(request, error))
+        return false;
+    const struct buffer *buffer =
+        buffers_attach(&request->connection->buffers, request->descriptor, error);
+    if (!buffer)
+        return false;
+    struct writer *result = request_reply(request);
+    write_map(result, 2);
+    write_integer(key(result, "buffer"), buffer->id);
+    write_integer(key(result, "size"), (int64_t)buffer->size);
+    return true;
+}
+
+static bool serve_buffer_release(struct request *request, struct error *error)
+{
+    int64_t id;
+    if (!read_id(request, "buffer", &id, error) ||
+        !buffers_release(&request->connection->buffers, id, error))
+        return false;
+    write_map(request_reply(request), 0);
+    return true;
+}
+
+static struct held_plan *read_plan(const struct request *request, struct error *error)
+{
+    int64_t id;
+    return read_id(request, "plan", &id, error) ? plans_find(&request->connection->plans, id, error)
+                                                : NULL;
+}
+
+static bool serve_plan_release(struct request *request, struct error *error)
+{
+    struct held_plan *held = read_plan(request, error);
+    if (!held)
+        return false;
+    plans_remove(&request->connection->plans, held);
+    write_map(request_reply(request), 0);
+    return true;
+}
+
+static bool serve_plan_explain(struct request *request, struct error *error)
+{
+    const struct held_plan *held = read_plan(request, error);
+    if (held)
+        explain_plan(request_reply(request), held);
+    return held != NULL;
+}
+
+static bool serve_cancel(struct request *request, struct error *error)
+{
+    int64_t id;
+    if (!read_id(request, "id", &id, error))
+        return false;
+    const bool is_cancelled = connection_cancel(request->connection, id);
+    struct writer *result = request_reply(request);
+    write_map(result, 1);
+    write_boolean(key(result, "cancelled"), is_cancelled);
+    return true;
+}
+
+const struct method methods[] = {
+    {"run", serve_run, .is_job = true},
+    {"plan.run", serve_plan_run, .is_job = true},
+    {"plan.create", serve_plan_create, .is_job = true},
+    {"plan.explain", serve_plan_explain},
+    {"plan.release", serve_plan_release},
+    {"buffer.attach", serve_buffer_attach, .takes_descriptor = true},
+    {"buffer.release", serve_buffer_release},
+    {"validate", serve_validate},
+    {"cancel", serve_cancel, .is_urgent = true},
+    {"hello", serve_hello},
+    {"ops", serve_ops},
+    {"stats", serve_stats},
+    {0},
+};

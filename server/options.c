@@ -1,0 +1,86 @@
+#include "server/options.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "kernels/runtime/pool.h"
+#include "server/log.h"
+
+static const char help[] =
+    "Usage: acld [OPTION]...\n"
+    "Serves vision and neural-network operators on a Unix socket.\n"
+    "\n"
+    "  --socket PATH       where to listen; default $ACLD_SOCKET, else $XDG_RUNTIME_DIR/acld.sock\n"
+    "                      if it exists, else /run/acld/acld.sock\n"
+    "  --threads N         CPU workers; default one for each CPU that this process may use\n"
+    "  --tier NAME         the instruction set: generic, neon, avx2 or avx512; default the best\n"
+    "  --no-opencl         do not look for an OpenCL device\n"
+    "  --opencl-timeout S  seconds that a driver has to prove itself; default 30\n"
+    "  --version, --help\n";
+
+static _Noreturn void wrong_usage(const char *message)
+{
+    log_line("%s", message);
+    exit(2);
+}
+
+static int parse_count(const char *flag, const char *text, int most)
+{
+    char *end;
+    const long value = strtol(text, &end, 10);
+    if (*end == '\0' && value >= 1 && value <= most)
+        return (int)value;
+    log_line("%s takes a number from 1 to %d, not %s", flag, most, quoted(text_of(text)).string);
+    exit(2);
+}
+
+static enum tier parse_tier(const char *text)
+{
+    struct error error;
+    const int tier = names_find(NAMES(tier_names), text_of(text), "tier", &error);
+    if (tier < 0)
+        wrong_usage(error.message);
+    if (tier > (int)cpu_best_tier())
+        wrong_usage("this processor cannot run that tier");
+    return (enum tier)tier;
+}
+
+struct options options_parse(int argc, char **argv)
+{
+    static const struct option flags[] = {
+        {"socket", required_argument, NULL, 's'},
+        {"threads", required_argument, NULL, 't'},
+        {"tier", required_argument, NULL, 'i'},
+        {"no-opencl", no_argument, NULL, 'n'},
+        {"opencl-timeout", required_argument, NULL, 'o'},
+        {"version", no_argument, NULL, 'v'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    struct options options = {
+        .threads = (int)clamp(cpu_usable_count(), 1, MAX_THREADS),
+        .tier = cpu_best_tier(),
+        .use_opencl = true,
+        .opencl_timeout = 30,
+    };
+    for (int flag; (flag = getopt_long(argc, argv, "h", flags, NULL)) != -1;) {
+        if (flag == 's')
+            options.socket = optarg;
+        else if (flag == 't')
+            options.threads = parse_count("--threads", optarg, MAX_THREADS);
+        else if (flag == 'i')
+            options.tier = parse_tier(optarg);
+        else if (flag == 'n')
+            options.use_opencl = false;
+        else if (flag == 'o')
+            options.opencl_timeout = parse_count("--opencl-timeout", optarg, 3600);
+        else if (flag == 'v' || flag == 'h')
+            exit(fputs(flag == 'v' ? "acld " ACLD_VERSION "\n" : help, stdout) < 0);
+        else
+            wrong_usage("see acld --help");
+    }
+    if (optind < argc)
+        wrong_usage("it takes only options; see acld --help");
+    return options;
+}

@@ -1,0 +1,15 @@
+/* The daemon's command line. */
+#pragma once
+
+#include "kernels/core/cpu.h"
+
+struct options {
+    const char *socket; /* NULL for the default */
+    int threads;
+    enum tier tier;
+    bool use_opencl;
+    int opencl_timeout; /* seconds */
+};
+
+/* Exits with 0 after --help or --version, and with 2 after a mistake. */
+struct options options_parse(int argc, char **argv);

@@ -1,0 +1,106 @@
+#include "server/plans.h"
+
+#include "server/limits.h"
+
+enum { CACHED_PLANS = 32 };
+
+void plans_init(struct plans *plans)
+{
+    *plans = (struct plans){0};
+    list_init(&plans->made);
+    list_init(&plans->cached);
+}
+
+static void destroy(struct held_plan *held)
+{
+    list_remove(&held->link);
+    plan_destroy(held->plan);
+    bytes_free(&held->request);
+    free(held);
+}
+
+void plans_free(struct plans *plans)
+{
+    LIST_EACH (link, &plans->made)
+        destroy(CONTAINER_OF(link, struct held_plan, link));
+    LIST_EACH (link, &plans->cached)
+        destroy(CONTAINER_OF(link, struct held_plan, link));
+    workspace_free(&plans->workspace);
+}
+
+static bool reserve(struct plans *plans, const struct plan *plan, struct error *error)
+{
+    if (workspace_size(plan) > MAX_PLAN_BYTES)
+        return fail(error, ACLD_RESOURCE_EXHAUSTED,
+                    "the plan needs %zu bytes of workspace; the limit is %llu",
+                    workspace_size(plan), (unsigned long long)MAX_PLAN_BYTES);
+    return workspace_reserve(&plans->workspace, plan, error);
+}
+
+struct held_plan *plans_add(struct plans *plans, struct plan *plan, const struct bytes *request,
+                            struct error *error)
+{
+    struct held_plan *held = calloc(1, sizeof *held + plan->step_count * sizeof *held->times);
+    if (request && plans->cached_count == CACHED_PLANS)
+        plans_remove(plans, CONTAINER_OF(plans->cached.next, struct held_plan, link));
+    const bool has_memory =
+        held && (!request || bytes_append(&held->request, request->data, request->size));
+    if (!(has_memory || out_of_memory(error)) || !reserve(plans, plan, error)) {
+        if (held)
+            bytes_free(&held->request);
+        free(held);
+        plan_destroy(plan);
+        return NULL;
+    }
+    held->plan = plan;
+    held->id = request ? 0 : ++plans->last_id;
+    list_append(request ? &plans->cached : &plans->made, &held->link);
+    ++*(request ? &plans->cached_count : &plans->made_count);
+    return held;
+}
+
+struct held_plan *plans_find(struct plans *plans, int64_t id, struct error *error)
+{
+    LIST_EACH (link, &plans->made) {
+        struct held_plan *held = CONTAINER_OF(link, struct held_plan, link);
+        if (held->id == id)
+            return held;
+    }
+    error_set(error, ACLD_NOT_FOUND, "this connection has no plan %lld", (long long)id);
+    return NULL;
+}
+
+struct held_plan *plans_find_cached(struct plans *plans, const struct bytes *request)
+{
+    for (struct link *link = plans->cached.previous; link != &plans->cached;
+         link = link->previous) {
+        struct held_plan *held = CONTAINER_OF(link, struct held_plan, link);
+        if (held->request.size == request->size &&
+            memcmp(held->request.data, request->data, request->size) == 0) {
+            list_remove(link);
+            list_append(&plans->cached, link);
+            return held;
+        }
+    }
+    return NULL;
+}
+
+static size_t largest_workspace(const struct link *list)
+{
+    size_t largest = 0;
+    LIST_EACH (link, list)
+        largest =
+            max_size(largest, workspace_size(CONTAINER_OF(link, struct held_plan, link)->plan));
+    return largest;
+}
+
+void plans_remove(struct plans *plans, struct held_plan *held)
+{
+    --*(held->id ? &plans->made_count : &plans->cached_count);
+    destroy(held);
+    /* Memory that mostly served the plan that has gone is given back; the next run takes less. */
+    const size_t needed =
+        max_size(largest_workspace(&plans->made), largest_workspace(&plans->cached));
+    if (needed < plans->workspace.memory.size / 2)
+        workspace_free(&plans->workspace);
+}

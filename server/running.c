@@ -1,0 +1,161 @@
+#include "server/running.h"
+
+#include "base/clock.h"
+#include "server/connection.h"
+#include "server/limits.h"
+
+/* A job that is estimated at fewer nanoseconds than this is over before a worker could start it. */
+static const double small_job = 12000;
+
+static bool reply_outputs(struct request *request, struct error *error)
+{
+    struct work *work = &request->connection->work;
+    struct held_plan *held = work->held;
+    memcpy(held->times, work->execution.times, held->plan->step_count * sizeof *held->times);
+    held->has_run = true;
+    request->connection->server->statistics.runs++;
+
+    struct writer *result = request_reply(request);
+    write_map(result, 2);
+    write_string(key(result, "backend"), plan_backend_name(held->plan));
+    if (work->outputs.value) {
+        write_object(key(result, "outputs"), work->outputs.value);
+        return true;
+    }
+    write_array(key(result, "outputs"), work->inline_output_count);
+    for (size_t i = 0; i < work->inline_output_count; i++) {
+        const struct tensor *output = &work->views[work->inputs.size + i];
+        write_tensor(result, output, 1);
+        write_binary(key(result, "data"), tensor_bytes(output));
+        outbox_adopt(&request->connection->outbox, output->data, tensor_bytes(output));
+    }
+    work->inline_output_count = 0;
+    return true;
+}
+
+static bool check_match(const struct tensor *given, const struct symbol *wanted, const char *side,
+                        size_t index, struct error *error)
+{
+    if (given->dtype == wanted->tensor.dtype && tensor_same_shape(given, &wanted->tensor))
+        return true;
+    return refuse(error, "%s %zu is %s, and must be %s", side, index, tensor_phrase(given).string,
+                  tensor_phrase(&wanted->tensor).string);
+}
+
+static bool check_count(size_t given, size_t wanted, const char *side, struct error *error)
+{
+    return given == wanted ||
+           refuse(error, "expected %zu %s%s, not %zu", wanted, side, wanted == 1 ? "" : "s", given);
+}
+
+static bool make_inline_outputs(struct work *work, struct symbols outputs, struct error *error)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < outputs.count; i++)
+        bytes += tensor_bytes(&outputs.items[i].tensor);
+    if (bytes > MAX_MESSAGE_BYTES)
+        return fail(error, ACLD_RESOURCE_EXHAUSTED,
+                    "the outputs have %llu bytes; past %zu they need a shared buffer",
+                    (unsigned long long)bytes, MAX_MESSAGE_BYTES);
+    for (size_t i = 0; i < outputs.count; i++, work->inline_output_count++) {
+        struct tensor *view = &work->views[work->inputs.size + i];
+        *view = work->held->plan->bound[work->inputs.size + i]->tensor;
+        view->data = malloc(max_size(tensor_bytes(view), 1));
+        if (!view->data)
+            return out_of_memory(error);
+    }
+    return true;
+}
+
+static bool read_outputs(struct connection *connection, struct symbols outputs, struct error *error)
+{
+    struct work *work = &connection->work;
+    msgpack_object_array list;
+    if (!work->outputs.value)
+        return make_inline_outputs(work, outputs, error);
+    if (!read_list(work->outputs, MAX_TENSORS, &list, error) ||
+        !check_count(list.size, outputs.count, "output", error))
+        return false;
+    for (size_t i = 0, at = work->inputs.size; i < list.size; i++, at++) {
+        if (!buffers_read_view(&connection->buffers, &list.ptr[i], true, &work->views[at],
+                               &work->origins[at], error))
+            return failed_in(error, "output %zu", i);
+        if (!check_match(&work->views[at], &outputs.items[i], "output", i, error))
+            return false;
+    }
+    return true;
+}
+
+/* Makes room for every view, and reads the inputs. */
+static bool read_inputs(struct request *request, size_t output_count, struct error *error)
+{
+    struct work *work = &request->connection->work;
+    const size_t count = work->inputs.size + output_count;
+    work->views = request_allocate(request, count, sizeof *work->views, error);
+    work->origins = request_allocate(request, count, sizeof *work->origins, error);
+    if (!work->views || !work->origins)
+        return false;
+    for (size_t i = 0; i < work->inputs.size; i++)
+        if (!buffers_read_view(&request->connection->buffers, &work->inputs.ptr[i], false,
+                               &work->views[i], &work->origins[i], error))
+            return failed_in(error, "input %zu", i);
+    return true;
+}
+
+/* Staging copies are not in a plan's cost, and a client chooses how many bytes those are. */
+static bool is_small(const struct work *work, size_t view_count)
+{
+    double cost = work->held->plan->cost;
+    for (size_t i = 0; i < view_count; i++)
+        if (work->execution.bound[i].data != work->views[i].data)
+            cost += (double)tensor_count(&work->views[i]);
+    return cost < small_job;
+}
+
+bool run_plan(struct request *request, struct error *error)
+{
+    struct connection *connection = request->connection;
+    struct work *work = &connection->work;
+    const struct plan *plan = work->held->plan;
+    const struct graph *graph = &plan->graph;
+    const size_t count = graph->inputs.count + graph->outputs.count;
+    if (!check_count(work->inputs.size, graph->inputs.count, "input", error) ||
+        !read_inputs(request, graph->outputs.count, error))
+        return false;
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        if (!check_match(&work->views[i], &graph->inputs.items[i], "input", i, error))
+            return false;
+    if (!read_outputs(connection, graph->outputs, error) ||
+        !views_check(work->views, work->origins, graph->inputs.count, count, plan->is_pointwise,
+                     error) ||
+        !execution_init(&work->execution, plan, &connection->plans.workspace,
+                        &connection->server->device, work->views, error))
+        return false;
+
+    if (work->deadline != NEVER && clock_now() >= work->deadline)
+        return fail(error, ACLD_DEADLINE_EXCEEDED, "the job could not start by its deadline");
+    if (is_small(work, count)) {
+        execution_run_here(&work->execution);
+        return reply_outputs(request, error);
+    }
+    work->execution.job.priority = work->priority;
+    work->execution.job.deadline = work->deadline;
+    connection_submit(request, &work->execution.job, reply_outputs);
+    return true;
+}
+
+bool check_given_outputs(struct field field, struct symbols outputs, struct error *error)
+{
+    msgpack_object_array list;
+    if (!read_list(field, MAX_TENSORS, &list, error) ||
+        !check_count(list.size, outputs.count, "output", error))
+        return false;
+    for (size_t i = 0; i < list.size; i++) {
+        struct wire_tensor wire;
+        if (!read_tensor(&list.ptr[i], &wire, error))
+            return failed_in(error, "output %zu", i);
+        if (!check_match(&wire.tensor, &outputs.items[i], "output", i, error))
+            return false;
+    }
+    return true;
+}
