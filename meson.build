@@ -39,6 +39,7 @@ subdir('base')
 subdir('kernels')
 subdir('proto')
 subdir('server')
+subdir('client/lib')
 if get_option('tests')
   subdir('tests')
 endif

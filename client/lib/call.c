@@ -1,0 +1,96 @@
+#include "client/lib/call.h"
+
+#include <locale.h>
+
+#define SPACES " \t\r\n"
+
+bool next_word(const char **cursor, struct text *word)
+{
+    const char *start = *cursor + strspn(*cursor, SPACES), *end = start;
+    for (int depth = 0; *end && (depth > 0 || !strchr(SPACES, *end)); end++)
+        depth += (*end == '[') - (*end == ']');
+    *word = (struct text){start, (size_t)(end - start)};
+    *cursor = end;
+    return end > start;
+}
+
+/* Counts the numbers between commas and brackets, and writes them if there is a writer. */
+static bool walk_numbers(struct text value, struct writer *writer, locale_t locale, size_t *count)
+{
+    const char *end = value.bytes + value.size;
+    *count = 0;
+    for (const char *at = value.bytes; (at += strspn(at, SPACES ",[]")) < end; ++*count) {
+        char *after;
+        const double number = strtod_l(at, &after, locale);
+        if (after == at || (after < end && !strchr(SPACES ",]", *after)))
+            return false;
+        if (writer)
+            write_number(writer, number);
+        at = after;
+    }
+    return true;
+}
+
+static bool write_value(struct writer *writer, struct text value, struct error *error)
+{
+    if (text_is(value, "true") || text_is(value, "false")) {
+        write_boolean(writer, text_is(value, "true"));
+        return true;
+    }
+    if (!strchr("0123456789+-.[", value.bytes[0])) {
+        write_text(writer, value);
+        return true;
+    }
+    const locale_t locale = newlocale(LC_NUMERIC_MASK, "C", NULL);
+    if (!locale)
+        return out_of_memory(error);
+    size_t count;
+    const bool ok = walk_numbers(value, NULL, locale, &count);
+    if (ok && (value.bytes[0] == '[' || memchr(value.bytes, ',', value.size)))
+        write_array(writer, count);
+    if (ok)
+        walk_numbers(value, writer, locale, &count);
+    freelocale(locale);
+    return ok || refuse(error, "%s is not a number or a list of them", quoted(value).string);
+}
+
+static bool split(struct text word, struct text *name, struct text *value, struct error *error)
+{
+    const char *equals = memchr(word.bytes, '=', word.size), *end = word.bytes + word.size;
+    if (!equals || equals == word.bytes || equals + 1 == end)
+        return refuse(error, "expected name=value, not %s", quoted(word).string);
+    *name = (struct text){word.bytes, (size_t)(equals - word.bytes)};
+    *value = (struct text){equals + 1, (size_t)(end - equals - 1)};
+    return true;
+}
+
+bool call_write(struct writer *writer, const char *op, const char *backend, size_t more,
+                struct error *error)
+{
+    struct text op_name, word, name, value;
+    if (!next_word(&op, &op_name))
+        return refuse(error, "the operator has no name");
+    size_t count = 0;
+    for (const char *cursor = op; next_word(&cursor, &word);) {
+        if (!split(word, &name, &value, error))
+            return false;
+        if (!text_is(name, "backend"))
+            count++;
+        else if (!(backend = client_name(client_backends, value, "backend", error)))
+            return false;
+    }
+
+    write_map(writer, 2 + more + (backend != NULL));
+    write_text(key(writer, "op"), op_name);
+    if (backend)
+        write_string(key(writer, "backend"), backend);
+    write_map(key(writer, "params"), count);
+    while (next_word(&op, &word) && split(word, &name, &value, error)) {
+        if (text_is(name, "backend"))
+            continue;
+        write_text(writer, name);
+        if (!write_value(writer, value, error))
+            return failed_in(error, "parameter %s", quoted(name).string);
+    }
+    return true;
+}

@@ -1,0 +1,209 @@
+#include "client/lib/client.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "proto/address.h"
+
+enum { ZONE_CHUNK = 2048 };
+
+const char *const client_backends[] = {"auto", "cpu", "opencl", "reference", NULL};
+
+const char *acld_version(void)
+{
+    return ACLD_VERSION;
+}
+
+const char *acld_status_name(acld_status status)
+{
+    return status_name(status);
+}
+
+static bool open_socket(acld_client *client, const char *path)
+{
+    struct sockaddr_un address;
+    if (!address_find(path, &address, &client->error))
+        return false;
+    client->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (client->socket >= 0 &&
+        TEMP_FAILURE_RETRY(connect(client->socket, (struct sockaddr *)&address, sizeof address)) ==
+            0)
+        return true;
+    if (errno == EACCES)
+        return fail(&client->error, ACLD_PERMISSION_DENIED,
+                    "this user may not open %s; join the socket's group", address.sun_path);
+    return fail(&client->error, ACLD_UNAVAILABLE, "no daemon answers at %s: %s", address.sun_path,
+                strerror(errno));
+}
+
+acld_status acld_connect(const char *path, acld_client **result)
+{
+    acld_client *client = *result = malloc(sizeof *client);
+    if (!client)
+        return ACLD_RESOURCE_EXHAUSTED;
+    *client = (acld_client){.socket = -1, .ready_set = -1, .ready_flag = -1, .last_backend = ""};
+    list_init(&client->owned);
+    list_init(&client->pending);
+    const bool has_zones = msgpack_zone_init(&client->zone, ZONE_CHUNK) &&
+                           msgpack_zone_init(&client->reply_zone, ZONE_CHUNK);
+    if (!(has_zones || out_of_memory(&client->error)) || !open_socket(client, path))
+        client->loss = client->error;
+    return client->loss.status;
+}
+
+static void close_if_open(int descriptor)
+{
+    if (descriptor >= 0)
+        close(descriptor);
+}
+
+void acld_disconnect(acld_client *client)
+{
+    if (!client)
+        return;
+    close_if_open(client->socket);
+    close_if_open(client->ready_set);
+    close_if_open(client->ready_flag);
+    LIST_EACH (link, &client->owned)
+        client_disown(CONTAINER_OF(link, struct owned, link));
+    bytes_free(&client->request.bytes);
+    bytes_free(&client->received);
+    bytes_free(&client->reply);
+    bytes_free(&client->packed_result.bytes);
+    if (client->zone.chunk_size)
+        msgpack_zone_destroy(&client->zone);
+    if (client->reply_zone.chunk_size)
+        msgpack_zone_destroy(&client->reply_zone);
+    free(client);
+}
+
+const char *acld_message(const acld_client *client)
+{
+    return client ? client->error.message : "out of memory";
+}
+
+void *client_own(acld_client *client, size_t size, void (*release)(struct owned *owned))
+{
+    struct owned *owned = calloc(1, size);
+    if (!owned) {
+        (void)out_of_memory(&client->error);
+        return NULL;
+    }
+    owned->release = release;
+    list_append(&client->owned, &owned->link);
+    return owned;
+}
+
+void client_disown(struct owned *owned)
+{
+    list_remove(&owned->link);
+    if (owned->release)
+        owned->release(owned);
+    free(owned);
+}
+
+const char *client_name(const char *const *names, struct text text, const char *kind,
+                        struct error *error)
+{
+    const int index = names_find(NAMES(names), text, kind, error);
+    return index < 0 ? NULL : names[index];
+}
+
+static acld_status set_name(acld_client *client, const char **setting, const char *const *names,
+                            const char *kind, const char *name)
+{
+    const char *known = name ? client_name(names, text_of(name), kind, &client->error) : NULL;
+    if (known || !name)
+        *setting = known;
+    return client_status(client, known || !name);
+}
+
+acld_status acld_set_backend(acld_client *client, const char *backend)
+{
+    return set_name(client, &client->backend, client_backends, "backend", backend);
+}
+
+acld_status acld_set_priority(acld_client *client, const char *priority)
+{
+    static const char *const priorities[] = {"low", "normal", "high", NULL};
+    return set_name(client, &client->priority, priorities, "priority", priority);
+}
+
+acld_status acld_set_deadline(acld_client *client, double milliseconds)
+{
+    if (!(milliseconds >= 0))
+        return client_status(client, refuse(&client->error, "a deadline must not be negative"));
+    client->deadline = milliseconds;
+    return ACLD_OK;
+}
+
+const char *acld_last_backend(const acld_client *client)
+{
+    return client->last_backend;
+}
+
+void client_count_done(acld_client *client, int change)
+{
+    eventfd_t drained;
+    client->done_jobs += (size_t)change;
+    if (client->ready_flag >= 0 && client->done_jobs > 0)
+        eventfd_write(client->ready_flag, 1);
+    else if (client->ready_flag >= 0)
+        eventfd_read(client->ready_flag, &drained);
+}
+
+/* The socket alone would not do: any call may read a job's reply on the way to its own. */
+static bool make_ready_set(acld_client *client)
+{
+    struct epoll_event event = {.events = EPOLLIN};
+    const int set = epoll_create1(EPOLL_CLOEXEC), flag = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (set < 0 || flag < 0 || epoll_ctl(set, EPOLL_CTL_ADD, flag, &event) != 0 ||
+        epoll_ctl(set, EPOLL_CTL_ADD, client->socket, &event) != 0) {
+        error_set(&client->error, ACLD_RESOURCE_EXHAUSTED, "cannot make a descriptor: %s",
+                  strerror(errno));
+        close_if_open(set);
+        close_if_open(flag);
+        return false;
+    }
+    client->ready_set = set;
+    client->ready_flag = flag;
+    client_count_done(client, 0);
+    return true;
+}
+
+acld_status acld_descriptor(acld_client *client, int *descriptor)
+{
+    const bool ok = client->ready_set >= 0 || make_ready_set(client);
+    *descriptor = client->ready_set;
+    return client_status(client, ok);
+}
+
+/* Bytes that are not one whole value would put the stream out of step. */
+static bool check_arguments(const void *arguments, size_t size, struct error *error)
+{
+    struct scanner scanner = {0};
+    const enum scan scan = scanner_feed(&scanner, arguments, size, error);
+    return scan != SCAN_BROKEN && ((scan == SCAN_COMPLETE && scanner.size == size) ||
+                                   refuse(error, "the arguments are not one MessagePack value"));
+}
+
+acld_status acld_request(acld_client *client, const char *method, const void *arguments,
+                         size_t size, const void **result, size_t *result_size)
+{
+    if (arguments && !check_arguments(arguments, size, &client->error))
+        return client->error.status;
+    struct writer *request = client_begin(client, method), *packed = &client->packed_result;
+    if (arguments)
+        write_raw(request, arguments, size);
+    else
+        write_map(request, 0);
+    if (!client_call(client, -1))
+        return client->error.status;
+    writer_reset(packed);
+    write_object(packed, &client->result);
+    *result = packed->bytes.data;
+    *result_size = packed->bytes.size;
+    return client_status(client, !packed->has_failed || out_of_memory(&client->error));
+}

@@ -1,0 +1,115 @@
+/* Jobs, and the calls that run one operator. */
+#include "base/clock.h"
+#include "client/lib/call.h"
+#include "client/lib/tensor.h"
+
+struct acld_job {
+    struct owned owned;
+    acld_client *client;
+    struct pending pending;
+};
+
+bool job_start(acld_client *client, acld_tensor *const *inputs, size_t input_count,
+               acld_tensor *const *outputs, size_t output_count, acld_job **result)
+{
+    struct writer *arguments = &client->request;
+    if (!tensors_write(client, key(arguments, "inputs"), inputs, input_count) ||
+        !tensors_write(client, key(arguments, "outputs"), outputs, output_count))
+        return false;
+    write_string(key(arguments, "priority"), client->priority ? client->priority : "normal");
+    if (client->deadline > 0)
+        write_number(key(arguments, "deadline_ms"), client->deadline);
+    else
+        write_nil(key(arguments, "deadline_ms"));
+
+    acld_job *job = client_own(client, sizeof *job, NULL);
+    if (!job)
+        return false;
+    job->client = client;
+    job->pending.is_job = true;
+    if (!client_send(client, -1, &job->pending)) {
+        client_disown(&job->owned);
+        return false;
+    }
+    *result = job;
+    return true;
+}
+
+acld_status acld_wait(acld_job *job, int timeout_ms)
+{
+    acld_client *client = job->client;
+    client_await(client, &job->pending,
+                 timeout_ms < 0 ? NEVER : clock_now() + timeout_ms * MILLISECOND);
+    if (!job->pending.is_done)
+        return ACLD_PENDING;
+    const bool ok = client_finish(client, &job->pending);
+    client_disown(&job->owned);
+    return client_status(client, ok);
+}
+
+acld_status acld_cancel(acld_job *job)
+{
+    if (job->pending.is_done)
+        return ACLD_OK;
+    struct writer *arguments = client_begin(job->client, "cancel");
+    write_map(arguments, 1);
+    write_integer(key(arguments, "id"), job->pending.id);
+    return client_status(job->client, client_call(job->client, -1));
+}
+
+/* The caller frees the shapes, whatever happens. */
+static bool validate(acld_client *client, const char *op, acld_tensor *const *inputs,
+                     size_t input_count, struct tensor **shapes, size_t *count)
+{
+    struct writer *arguments = client_begin(client, "validate");
+    return call_write(arguments, op, client->backend, 1, &client->error) &&
+           tensors_write(client, key(arguments, "inputs"), inputs, input_count) &&
+           client_call(client, -1) &&
+           shapes_read(find_field(&client->result, "outputs"), shapes, count, &client->error);
+}
+
+acld_status acld_validate(acld_client *client, const char *op, acld_tensor *const *inputs,
+                          size_t input_count, size_t *output_count)
+{
+    struct tensor *shapes = NULL;
+    const bool ok = validate(client, op, inputs, input_count, &shapes, output_count);
+    free(shapes);
+    return client_status(client, ok);
+}
+
+acld_status acld_make_outputs(acld_client *client, const char *op, acld_tensor *const *inputs,
+                              size_t input_count, acld_tensor **outputs, size_t output_count)
+{
+    size_t present = 0, count;
+    while (present < output_count && outputs[present])
+        present++;
+    if (present == output_count)
+        return ACLD_OK;
+    struct tensor *shapes = NULL;
+    const bool ok = validate(client, op, inputs, input_count, &shapes, &count) &&
+                    tensors_fill(client, shapes, count, outputs, output_count);
+    free(shapes);
+    return client_status(client, ok);
+}
+
+acld_status acld_submit(acld_client *client, const char *op, acld_tensor *const *inputs,
+                        size_t input_count, acld_tensor **outputs, size_t output_count,
+                        acld_job **job)
+{
+    *job = NULL;
+    return client_status(
+        client,
+        acld_make_outputs(client, op, inputs, input_count, outputs, output_count) == ACLD_OK &&
+            call_write(client_begin(client, "run"), op, client->backend, JOB_PAIRS,
+                       &client->error) &&
+            job_start(client, inputs, input_count, outputs, output_count, job));
+}
+
+acld_status acld_run(acld_client *client, const char *op, acld_tensor *const *inputs,
+                     size_t input_count, acld_tensor **outputs, size_t output_count)
+{
+    acld_job *job;
+    const acld_status status =
+        acld_submit(client, op, inputs, input_count, outputs, output_count, &job);
+    return job ? acld_wait(job, -1) : status;
+}

@@ -1,0 +1,200 @@
+#include "client/lib/tensor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+const char *acld_dtype_name(acld_dtype dtype)
+{
+    return (unsigned)dtype < DTYPE_COUNT ? dtype_name(dtype) : NULL;
+}
+
+size_t acld_dtype_size(acld_dtype dtype)
+{
+    return (unsigned)dtype < DTYPE_COUNT ? dtype_size(dtype) : 0;
+}
+
+bool tensor_describe(acld_dtype dtype, size_t rank, const size_t *shape, struct tensor *tensor,
+                     struct error *error)
+{
+    if (!acld_dtype_name(dtype))
+        return refuse(error, "there is no element type %d", (int)dtype);
+    if (rank > ACLD_MAX_RANK)
+        return refuse(error, "the rank is %zu; the limit is %d", rank, ACLD_MAX_RANK);
+    *tensor = (struct tensor){.dtype = dtype, .rank = (int)rank};
+    for (size_t axis = 0; axis < rank; axis++)
+        tensor->shape[axis] = shape[axis];
+    return tensor_lay_out(tensor, error);
+}
+
+static void release(struct owned *owned)
+{
+    struct memory *memory = CONTAINER_OF(owned, acld_tensor, owned)->memory;
+    if (!memory || --memory->views > 0)
+        return;
+    if (memory->bytes != MAP_FAILED)
+        munmap(memory->bytes, memory->size);
+    free(memory);
+}
+
+static bool share(acld_client *client, struct memory *memory)
+{
+    const int descriptor = memfd_create("acld", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (descriptor >= 0 && ftruncate(descriptor, (off_t)memory->size) == 0 &&
+        fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK) == 0)
+        memory->bytes = mmap(NULL, memory->size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    bool ok = memory->bytes != MAP_FAILED ||
+              fail(&client->error, ACLD_RESOURCE_EXHAUSTED,
+                   "cannot make %zu bytes of shared memory: %s", memory->size, strerror(errno));
+    if (ok) {
+        write_map(client_begin(client, "buffer.attach"), 0);
+        ok = client_call(client, descriptor) &&
+             read_integer(find_field(&client->result, "buffer"), 0, INT64_MAX, &memory->buffer,
+                          &client->error);
+    }
+    if (descriptor >= 0)
+        close(descriptor);
+    return ok;
+}
+
+bool tensor_create_like(acld_client *client, const struct tensor *shape, acld_tensor **result)
+{
+    acld_tensor *tensor = client_own(client, sizeof *tensor, release);
+    if (!tensor)
+        return false;
+    struct memory *memory = tensor->memory = malloc(sizeof *memory);
+    if (memory)
+        *memory = (struct memory){MAP_FAILED, max_size(tensor_bytes(shape), 1), .views = 1};
+    if (!(memory || out_of_memory(&client->error)) || !share(client, memory)) {
+        client_disown(&tensor->owned);
+        return false;
+    }
+    tensor->client = client;
+    tensor->view = *shape;
+    tensor->view.data = memory->bytes;
+    *result = tensor;
+    return true;
+}
+
+acld_status acld_tensor_create(acld_client *client, acld_dtype dtype, size_t rank,
+                               const size_t *shape, acld_tensor **tensor)
+{
+    struct tensor dense;
+    *tensor = NULL;
+    return client_status(client, tensor_describe(dtype, rank, shape, &dense, &client->error) &&
+                                     tensor_create_like(client, &dense, tensor));
+}
+
+acld_status acld_tensor_view(acld_tensor *base, acld_dtype dtype, size_t rank, const size_t *shape,
+                             ptrdiff_t offset, const ptrdiff_t *strides, acld_tensor **result)
+{
+    acld_client *client = base->client;
+    struct memory *memory = base->memory;
+    struct tensor view;
+    *result = NULL;
+    if (!tensor_describe(dtype, rank, shape, &view, &client->error))
+        return client->error.status;
+    for (size_t axis = 0; strides && axis < rank; axis++)
+        view.strides[axis] = strides[axis];
+    if (__builtin_add_overflow(offset, (char *)base->view.data - memory->bytes, &offset) ||
+        !tensor_fits(&view, offset, memory->size))
+        return client_status(
+            client, refuse(&client->error, "the view reaches outside the tensor's memory"));
+
+    acld_tensor *tensor = *result = client_own(client, sizeof *tensor, release);
+    if (!tensor)
+        return client->error.status;
+    view.data = memory->bytes + offset;
+    tensor->client = client;
+    tensor->memory = memory;
+    tensor->view = view;
+    memory->views++;
+    return ACLD_OK;
+}
+
+void acld_tensor_destroy(acld_tensor *tensor)
+{
+    if (!tensor)
+        return;
+    if (tensor->memory->views == 1)
+        client_release(tensor->client, "buffer.release", "buffer", tensor->memory->buffer);
+    client_disown(&tensor->owned);
+}
+
+void *acld_tensor_data(const acld_tensor *tensor)
+{
+    return tensor->view.data;
+}
+
+acld_dtype acld_tensor_dtype(const acld_tensor *tensor)
+{
+    return tensor->view.dtype;
+}
+
+size_t acld_tensor_rank(const acld_tensor *tensor)
+{
+    return (size_t)tensor->view.rank;
+}
+
+const size_t *acld_tensor_shape(const acld_tensor *tensor)
+{
+    return tensor->view.shape;
+}
+
+const ptrdiff_t *acld_tensor_strides(const acld_tensor *tensor)
+{
+    return tensor->view.strides;
+}
+
+size_t acld_tensor_bytes(const acld_tensor *tensor)
+{
+    return tensor_bytes(&tensor->view);
+}
+
+bool tensor_write(acld_client *client, struct writer *writer, const acld_tensor *tensor)
+{
+    if (!tensor || tensor->client != client)
+        return refuse(&client->error, "a tensor is NULL, or belongs to another client");
+    write_shared_tensor(writer, &tensor->view, tensor->memory->buffer,
+                        (char *)tensor->view.data - tensor->memory->bytes);
+    return true;
+}
+
+bool tensors_write(acld_client *client, struct writer *writer, acld_tensor *const *tensors,
+                   size_t count)
+{
+    write_array(writer, count);
+    for (size_t i = 0; i < count; i++)
+        if (!tensor_write(client, writer, tensors[i]))
+            return false;
+    return true;
+}
+
+bool shapes_read(struct field field, struct tensor **shapes, size_t *count, struct error *error)
+{
+    msgpack_object_array list;
+    if (!read_list(field, SIZE_MAX, &list, error))
+        return false;
+    *count = list.size;
+    *shapes = calloc(list.size + 1u, sizeof **shapes);
+    if (!*shapes)
+        return out_of_memory(error);
+    for (size_t i = 0; i < list.size; i++)
+        if (!read_type_and_shape(find_field(&list.ptr[i], "dtype"),
+                                 find_field(&list.ptr[i], "shape"), &(*shapes)[i], error))
+            return false;
+    return true;
+}
+
+bool tensors_fill(acld_client *client, const struct tensor *shapes, size_t shape_count,
+                  acld_tensor **tensors, size_t count)
+{
+    if (count != shape_count)
+        return refuse(&client->error, "expected %zu output%s, not %zu", shape_count,
+                      shape_count == 1 ? "" : "s", count);
+    for (size_t i = 0; i < count; i++)
+        if (!tensors[i] && !tensor_create_like(client, &shapes[i], &tensors[i]))
+            return false;
+    return true;
+}
