@@ -1,0 +1,50 @@
+"""Operators and plans through the socket, against OpenCV in this process."""
+
+import importlib
+import pkgutil
+import re
+import statistics
+
+import numpy as np
+
+from tests.bench import cases
+from tests.bench.case import Frame
+from tests.bench.library import Session
+from tests.bench.timing import medians
+
+FAMILIES = [module.name for module in pkgutil.iter_modules(cases.__path__)]
+
+
+def measure(daemon, case, options):
+    """Microseconds for us, for OpenCV, and for one thread's memcpy to move as many bytes."""
+    with Session(daemon, options.backend) as session:
+        prepare = session.operator if isinstance(case.op, str) else session.plan
+        call, outputs = prepare(case.op, case.inputs)
+        spare = [np.zeros_like(output) for output in outputs]
+        if not case.agree(outputs, case.peer(spare)):
+            raise SystemExit(f"{case.name}: the results differ, so the times would mean nothing")
+        source = np.ones(sum(array.nbytes for array in case.inputs + outputs) // 2, np.uint8)
+        target = np.ones_like(source)
+        calls = [call, lambda: case.peer(spare), lambda: np.copyto(target, source)]
+        times = medians(calls, options.seconds)
+        session.check(call())
+        return times
+
+
+def report(daemon, options):
+    for size in options.sizes:
+        frame = Frame(*size)
+        print(f"\n{f'{frame.width}x{frame.height}':40} acld us  OpenCV us  speed-up  x memcpy")
+        for family in options.families:
+            ratios = []
+            for case in importlib.import_module(f"{cases.__name__}.{family}").cases(frame):
+                if not re.search(options.only, case.name):
+                    continue
+                ours, peer, copy = measure(daemon, case, options)
+                ratios.append(peer / ours)
+                print(
+                    f"{case.name:38} {ours:9.0f} {peer:10.0f} {ratios[-1]:9.2f} {ours / copy:9.2f}"
+                )
+            if ratios:
+                mean = statistics.geometric_mean(ratios)
+                print(f"= {family}: geometric mean {mean:.2f}, least {min(ratios):.2f}", flush=True)
