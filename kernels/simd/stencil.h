@@ -1,0 +1,42 @@
+/* For kernels that read many neighbours of each element, and whose output is never an input. */
+#pragma once
+
+#include "kernels/simd/vector.h"
+
+/*
+ * As EACH_VECTOR, but a tail is a whole step that overlaps the one before, since each partial load
+ * costs a call. The second copy of the body serves only a count below one step.
+ */
+#define EACH_VECTOR_OVERLAPPING(x, n, count, step, ...)                                            \
+    do {                                                                                           \
+        const ptrdiff_t x##_end = (ptrdiff_t)(count), x##_last = x##_end - (step);                 \
+        if (x##_last < 0) {                                                                        \
+            const ptrdiff_t x = 0, n = x##_end;                                                    \
+            __VA_ARGS__                                                                            \
+            break;                                                                                 \
+        }                                                                                          \
+        for (ptrdiff_t x = 0; x != x##_end;)                                                       \
+            for (x = x < x##_last ? x : x##_last; x <= x##_last; x += (step)) {                    \
+                const ptrdiff_t n = (step);                                                        \
+                __VA_ARGS__                                                                        \
+            }                                                                                      \
+    } while (0)
+
+/*
+ * Half 0 or 1 of a vector of bytes, widened. NEON shares one load between the halves and widens
+ * in the arithmetic that follows, where x86 widens in the load.
+ */
+INLINE u16v load_u8_half(const uint8_t *from, ptrdiff_t n, int half)
+{
+#if defined(SIMD_neon)
+    return half ? widen_high_u8(load_u8(from, n)) : widen_low_u8(load_u8(from, n));
+#else
+    return load_u8_as_u16(from + half * LANES_16, n - half * LANES_16);
+#endif
+}
+
+INLINE void store_u16_pair(uint16_t *to, const u16v *halves, ptrdiff_t n)
+{
+    store_u16(to, halves[0], n);
+    store_u16(to + LANES_16, halves[1], n - LANES_16);
+}
