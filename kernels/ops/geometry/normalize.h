@@ -1,0 +1,16 @@
+#pragma once
+
+#include "kernels/core/builder.h"
+
+struct normalize {
+    struct numbers mean, scale;
+    enum { NORMALIZE_NCHW, NORMALIZE_NHWC } layout;
+};
+
+/* A list has an item for each channel, one for all, or none. */
+static inline float channel_item(struct numbers list, size_t channel, float otherwise)
+{
+    return list.count ? (float)list.items[channel % list.count] : otherwise;
+}
+
+DECLARE_TIERS(normalize_configure)

@@ -1,0 +1,21 @@
+/*
+ * Copies pixels from the rows and columns that two tables name. Cropping, flipping, padding and
+ * resizing to the nearest pixel differ only in those tables.
+ */
+#pragma once
+
+#include "kernels/core/builder.h"
+
+struct pick {
+    struct plane from, to; /* with pixels of one size */
+    /* The source of each row and column of `to`, or -1 for the constant. NULL if out of memory. */
+    const int32_t *rows, *columns;
+    bool has_constant;
+    double constant;
+};
+
+/* One output row of the constant, or NULL if out of memory. */
+const void *pick_constant_row(struct builder *builder, const struct pick *pick);
+
+typedef bool pick_function(struct builder *builder, const struct pick *pick);
+pick_function EVERY_TIER(pick_add), pick_add_opencl;

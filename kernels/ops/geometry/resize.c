@@ -1,0 +1,186 @@
+#include "kernels/ops/geometry/resize.h"
+
+#include <math.h>
+
+#include "kernels/ops/geometry/weights.h"
+
+extern const struct program resize_program;
+
+const char *const resize_interpolation_names[] = {"bilinear", "nearest", "area", "cubic", NULL};
+static const char *const sampling_names[] = {"center", "top_left", "align_corners", NULL};
+
+static const struct parameter parameters[] = {
+    RESIZE_PARAMETERS,
+    {PARAMETER(struct resize, sampling, CHOICE,
+               "what lines up: the images' edges, their first pixels, or their first and last "
+               "pixels; area ignores it"),
+     .choices = sampling_names},
+    BORDER_PARAMETERS(struct resize),
+    {0},
+};
+
+bool resize_check(const struct resize *resize, const struct tensor *from, const struct tensor *to,
+                  struct error *error)
+{
+    /* Beyond these, weights vanish, or the work is out of all proportion to both images. */
+    enum { MOST_SHRINKING = 1 << WEIGHT_BITS, MOST_SWELLING = 256 };
+    if (tensor_count(from) == 0)
+        return refuse(error, "the image is %s, and has no pixels", tensor_phrase(from).string);
+    if (resize->interpolation == RESIZE_NEAREST)
+        return true;
+    const bool is_area = resize->interpolation == RESIZE_AREA;
+    if (is_area && (from->shape[0] > MOST_SHRINKING * to->shape[0] ||
+                    from->shape[1] > MOST_SHRINKING * to->shape[1]))
+        return refuse(error, "area shrinks at most %d times; resize in two steps", MOST_SHRINKING);
+    const struct tensor between = between_shape(from, to);
+    if (tensor_bytes(&between) > TENSOR_MAX_BYTES ||
+        (is_area &&
+         tensor_count(&between) > MOST_SWELLING * (tensor_count(from) + tensor_count(to))))
+        return refuse(error, "%zu rows of %zu pixels are too many to hold; reduce the height first",
+                      from->shape[0], to->shape[1]);
+    return true;
+}
+
+static bool validate(struct node *node, struct error *error)
+{
+    struct resize *resize = node->parameters;
+    struct tensor *output = &node->outputs[0];
+    *output = node->inputs[0];
+    output->shape[0] = (size_t)resize->height;
+    output->shape[1] = (size_t)resize->width;
+    border_fit(&resize->border, output->dtype);
+    return tensor_lay_out(output, error) && resize_check(resize, &node->inputs[0], output, error);
+}
+
+static double fixed_element(const struct resize *resize, const struct tensor *from,
+                            const struct footprint *rows, const struct footprint *columns,
+                            size_t channel)
+{
+    double total = 0;
+    for (int64_t j = 0; j < rows->count; j++) {
+        double sum = 0;
+        for (int64_t i = 0; i < columns->count; i++)
+            sum += footprint_weight(columns, (size_t)i, true) *
+                   image_get(from, resize->border, rows->first + j, columns->first + i, channel);
+        total += footprint_weight(rows, (size_t)j, true) *
+                 floor(ldexp(sum, BETWEEN_BITS - WEIGHT_BITS) + 0.5);
+    }
+    return ldexp(total, -BETWEEN_BITS - WEIGHT_BITS) + rounding_bias(resize->rounding);
+}
+
+/* Integers are summed as distances from the first, so that a flat image stays exactly flat. */
+struct float_sum {
+    float origin, distance;
+};
+
+static void add_tap(struct float_sum *sum, const struct footprint *footprint, int64_t tap,
+                    float value, acld_dtype dtype)
+{
+    if (tap == 0 && dtype != ACLD_F32)
+        sum->origin = value;
+    sum->distance += footprint_weight(footprint, (size_t)tap, false) * (value - sum->origin);
+}
+
+static double float_element(const struct resize *resize, const struct tensor *from,
+                            const struct footprint *rows, const struct footprint *columns,
+                            size_t channel)
+{
+    struct float_sum total = {0};
+    for (int64_t j = 0; j < rows->count; j++) {
+        struct float_sum sum = {0};
+        for (int64_t i = 0; i < columns->count; i++) {
+            const double value =
+                image_get(from, resize->border, rows->first + j, columns->first + i, channel);
+            add_tap(&sum, columns, i, (float)value, from->dtype);
+        }
+        add_tap(&total, rows, j, sum.origin + sum.distance, from->dtype);
+    }
+    const float result = total.origin + total.distance;
+    return from->dtype == ACLD_F32 ? result
+                                   : result + copysignf(rounding_bias(resize->rounding), result);
+}
+
+double resize_element(const struct resize *resize, const struct tensor *from,
+                      const struct tensor *to, size_t y, size_t x, size_t channel)
+{
+    const struct axis down = axis_of(resize, from, to, 0), across = axis_of(resize, from, to, 1);
+    if (resize->interpolation == RESIZE_NEAREST)
+        return image_get(from, resize->border, nearest_index(down, y), nearest_index(across, x),
+                         channel);
+    const struct footprint rows = footprint_of(down, y), columns = footprint_of(across, x);
+    return (from->dtype == ACLD_U8 ? fixed_element : float_element)(resize, from, &rows, &columns,
+                                                                    channel);
+}
+
+static void reference(const struct node *node, const struct tensor *inputs,
+                      const struct tensor *outputs)
+{
+    const size_t width = outputs->shape[1], channels = image_channels(outputs);
+    for (size_t i = 0; i < tensor_count(outputs); i++)
+        element_set(outputs->dtype, outputs->data, i,
+                    resize_element(node->parameters, inputs, outputs, i / channels / width,
+                                   i / channels % width, i % channels));
+}
+
+static bool add_launch(struct builder *builder, const struct resize *resize, struct value *from,
+                       struct value *to, int axis)
+{
+    const struct tensor *input = &from->tensor, *output = &to->tensor;
+    const acld_dtype dtype = axis == 1 ? input->dtype : output->dtype;
+    const bool is_fixed = dtype == ACLD_U8;
+    struct weights weights;
+    if (!weights_tabulate(builder, axis_of(resize, input, output, axis), is_fixed, &weights))
+        return false;
+
+    const size_t length = output->shape[axis], count = tensor_count(output);
+    const int shift = axis == 1 ? WEIGHT_BITS - BETWEEN_BITS : WEIGHT_BITS + BETWEEN_BITS;
+    const double outside = ldexp(resize->border.value, is_fixed && axis == 0 ? BETWEEN_BITS : 0);
+    const float bias = rounding_bias(axis == 1 ? ROUNDING_NEAREST : resize->rounding);
+    struct value *firsts = builder_constant(builder, SHAPED(ACLD_I32, length), weights.firsts);
+    struct value *values =
+        builder_constant(builder, SHAPED(ACLD_F32, length, weights.taps), weights.values);
+    const struct launch launch = {
+        .program = &resize_program,
+        .kernel = "resize_axis",
+        .window = {.x = {0, count, 1}},
+        .arguments = {READS(from), WRITES(to), READS(firsts), READS(values), INTEGER(weights.taps),
+                      INTEGER(dtype), INTEGER(input->dtype), INTEGER(output->dtype), INTEGER(count),
+                      INTEGER(input->shape[axis]), INTEGER(length),
+                      INTEGER(tensor_extent(output, axis + 1, output->rank)),
+                      INTEGER(resize->border.mode), NUMBER(outside), NUMBER(bias), INTEGER(shift)},
+    };
+    return builder_add_launch(builder, &launch);
+}
+
+bool resize_add_opencl(struct builder *builder, const struct resize *resize, struct value *from,
+                       struct value *to)
+{
+    if (resize->interpolation == RESIZE_NEAREST) {
+        const struct pick pick = nearest_pick(builder, resize, from, to);
+        return pick_add_opencl(builder, &pick);
+    }
+    struct value *between = builder_temporary(builder, between_shape(&from->tensor, &to->tensor));
+    return add_launch(builder, resize, from, between, 1) &&
+           add_launch(builder, resize, between, to, 0);
+}
+
+static bool configure_opencl(struct builder *builder, const struct node *node)
+{
+    return resize_add_opencl(builder, node->parameters, input_of(builder, 0),
+                             output_of(builder, 0));
+}
+
+const struct op resize_op = {
+    .name = "resize",
+    .doc = "Scales an image to a new width and height. Only area averages away the detail that a "
+           "smaller image cannot hold.",
+    .inputs = {{"image", "not empty", TYPE(U8) | TYPE(U16) | TYPE(I16) | TYPE(F32), FORM_IMAGE}},
+    .outputs = {{"output", "of the same type and channels"}},
+    .parameters = parameters,
+    .parameters_size = sizeof(struct resize),
+    .tolerance = 1e-6,
+    .validate = validate,
+    .reference = reference,
+    .cpu = {EVERY_TIER(resize_configure)},
+    .opencl = configure_opencl,
+};

@@ -1,0 +1,70 @@
+/*
+ * Weighted sums of 16-bit lanes, kept in 32 bits. The sums of the low half of each block are in
+ * `low`, the others in `high`, so that no instruction crosses a block.
+ */
+#pragma once
+
+#include "kernels/simd/vector.h"
+
+struct sums {
+    i32v low, high;
+};
+
+INLINE struct sums splat_sums(int32_t value)
+{
+    return (struct sums){splat_i32(value), splat_i32(value)};
+}
+
+/* Adds a * weights[0] + b * weights[1], where `weights` repeats one pair. */
+INLINE struct sums add_weighted(struct sums sums, i16v a, i16v b, i16v weights)
+{
+#if defined(SIMD_neon)
+    sums.low = vmlal_laneq_s16(sums.low, vget_low_s16(a), weights, 0);
+    sums.low = vmlal_laneq_s16(sums.low, vget_low_s16(b), weights, 1);
+    sums.high = vmlal_high_laneq_s16(sums.high, a, weights, 0);
+    sums.high = vmlal_high_laneq_s16(sums.high, b, weights, 1);
+#else
+    sums.low += dot_pairs_i16((i16v)zip_blocks_low((u8v)a, (u8v)b, 2), weights);
+    sums.high += dot_pairs_i16((i16v)zip_blocks_high((u8v)a, (u8v)b, 2), weights);
+#endif
+    return sums;
+}
+
+/* Where, in two vectors of weights, add_byte_pairs() looks for the weight of a byte. */
+INLINE size_t weight_place(size_t byte)
+{
+#if defined(SIMD_neon)
+    return byte % 2 * LANES_16 + byte / 2;
+#else
+    const size_t half = BLOCK_BYTES / 2;
+    return byte / half % 2 * LANES_16 + byte / BLOCK_BYTES * half + byte % half;
+#endif
+}
+
+/* Adds to sum i the bytes 2i and 2i + 1, each times a weight of its own. */
+INLINE struct sums add_byte_pairs(struct sums sums, u8v bytes, const int16_t *weights)
+{
+    const i16v first = load_i16(weights, LANES_16), second = load_i16(weights + LANES_16, LANES_16);
+#if defined(SIMD_neon)
+    const int16x8_t even = (int16x8_t)((u16v)bytes & 0xff), odd = (int16x8_t)((u16v)bytes >> 8);
+    sums.low = vmlal_s16(sums.low, vget_low_s16(even), vget_low_s16(first));
+    sums.low = vmlal_s16(sums.low, vget_low_s16(odd), vget_low_s16(second));
+    sums.high = vmlal_high_s16(vmlal_high_s16(sums.high, even, first), odd, second);
+#else
+    sums.low += dot_pairs_i16((i16v)zip_blocks_low(bytes, (u8v){0}, 1), first);
+    sums.high += dot_pairs_i16((i16v)zip_blocks_high(bytes, (u8v){0}, 1), second);
+#endif
+    return sums;
+}
+
+/* The sums in order, shifted right. They must fit. */
+INLINE i16v narrow_sums(struct sums sums, int shift)
+{
+#if defined(X86)
+    return (i16v)X86(packs_epi32)((native)(sums.low >> shift), (native)(sums.high >> shift));
+#elif defined(SIMD_neon)
+    return vmovn_high_s32(vmovn_s32(sums.low >> shift), sums.high >> shift);
+#else
+    return narrow_i32_i16(sums.low >> shift, sums.high >> shift);
+#endif
+}
