@@ -68,3 +68,46 @@ void store_float(int dtype, global void *elements, uint i, float value)
     else
         ((global float *)elements)[i] = value;
 }
+
+long load_integer(int dtype, global const void *elements, uint i)
+{
+    switch (dtype) {
+    case U8:
+        return ((global const uchar *)elements)[i];
+    case I8:
+        return ((global const char *)elements)[i];
+    case U16:
+        return ((global const ushort *)elements)[i];
+    case I16:
+        return ((global const short *)elements)[i];
+    case U32:
+        return ((global const uint *)elements)[i];
+    case I32:
+        return ((global const int *)elements)[i];
+    case I64:
+        return ((global const long *)elements)[i];
+    default:
+        return ((global const uchar *)elements)[i] != 0;
+    }
+}
+
+void store_integer(int dtype, global void *elements, uint i, long value, int overflow)
+{
+    const bool wraps = overflow == OVERFLOW_WRAP;
+    if (dtype == U8)
+        ((global uchar *)elements)[i] = wraps ? value : convert_uchar_sat(value);
+    else if (dtype == I8)
+        ((global uchar *)elements)[i] = wraps ? value : convert_char_sat(value);
+    else if (dtype == U16)
+        ((global ushort *)elements)[i] = wraps ? value : convert_ushort_sat(value);
+    else if (dtype == I16)
+        ((global ushort *)elements)[i] = wraps ? value : convert_short_sat(value);
+    else if (dtype == U32)
+        ((global uint *)elements)[i] = wraps ? value : convert_uint_sat(value);
+    else if (dtype == I32)
+        ((global uint *)elements)[i] = wraps ? value : convert_int_sat(value);
+    else if (dtype == I64)
+        ((global long *)elements)[i] = value;
+    else
+        ((global uchar *)elements)[i] = value != 0;
+}
