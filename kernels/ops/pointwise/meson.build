@@ -1,4 +1,23 @@
-operators += ['threshold']
-kernel_sources += files('threshold.c')
-simd_sources += files('threshold.simd.c')
-opencl_sources += files('threshold.cl')
+operators += [
+  'absdiff',
+  'add',
+  'bitwise_and',
+  'bitwise_not',
+  'bitwise_or',
+  'bitwise_xor',
+  'cast',
+  'magnitude',
+  'multiply',
+  'phase',
+  'subtract',
+  'threshold',
+]
+kernel_sources += files('arithmetic.c', 'broadcast.c', 'cast.c', 'polar.c', 'threshold.c')
+simd_sources += files(
+  'arithmetic.simd.c',
+  'broadcast.simd.c',
+  'cast.simd.c',
+  'polar.simd.c',
+  'threshold.simd.c',
+)
+opencl_sources += files('arithmetic.cl', 'cast.cl', 'polar.cl', 'threshold.cl')

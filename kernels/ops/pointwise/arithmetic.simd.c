@@ -1,0 +1,159 @@
+/* One loop combines rows of one type. Stages around it broadcast the inputs and convert types. */
+#include "kernels/ops/pointwise/arithmetic.h"
+#include "kernels/ops/pointwise/operand.h"
+#include "kernels/simd/convert.h"
+#include "kernels/simd/saturate.h"
+
+struct state {
+    size_t size;
+    int shift;
+    float scale;
+    bool wraps, to_nearest;
+};
+
+INLINE u8v multiply_u8(u8v a, u8v b, int shift, bool wraps)
+{
+    const u16v low = multiply_low_half_u8(a, b) >> shift,
+               high = multiply_high_half_u8(a, b) >> shift;
+    if (wraps)
+        return narrow_i16_u8((i16v)(low & 0xff), (i16v)(high & 0xff));
+    return narrow_u16_u8(low, high);
+}
+
+/* The product's upper 16 bits lie in one vector, and its lower 16 in another. */
+INLINE u16v shift_product(u16v upper, u16v lower, int shift)
+{
+    return upper << 1 << (15 - shift) | lower >> shift;
+}
+
+INLINE u16v multiply_u16(u16v a, u16v b, int shift, bool wraps)
+{
+    const u16v upper = multiply_high_u16(a, b), result = shift_product(upper, a * b, shift);
+    return wraps ? result : result | (u16v)(upper >> shift != 0);
+}
+
+/* Sizes are multiplied, so that the shift rounds towards zero. */
+INLINE i16v multiply_i16(i16v a, i16v b, int shift, bool wraps)
+{
+    const u16v sign = (u16v)((a ^ b) >> 15);
+    const u16v size = multiply_u16(abs_i16(a), abs_i16(b), shift, wraps);
+    return (i16v)(((wraps ? size : min_u16(size, INT16_MAX - sign)) ^ sign) - sign);
+}
+
+#define ROW(name, vector, expression) COMBINE(name, struct state, vector, expression)
+
+#define SATURATING(type)                                                                           \
+    ROW(add_##type, type##v, add_saturate_##type(a, b))                                            \
+    ROW(subtract_##type, type##v, subtract_saturate_##type(a, b))                                  \
+    ROW(absdiff_##type, type##v, subtract_saturate_##type(max_##type(a, b), min_##type(a, b)))
+
+#define WRAPPING(bits)                                                                             \
+    ROW(add_##bits, u##bits##v, a + b)                                                             \
+    ROW(subtract_##bits, u##bits##v, a - b)
+
+/* clang-format off */
+SATURATING(u8) SATURATING(u16) SATURATING(u32)
+SATURATING(i8) SATURATING(i16) SATURATING(i32) SATURATING(i64)
+WRAPPING(8) WRAPPING(16) WRAPPING(32) WRAPPING(64)
+
+ROW(product_u8, u8v, multiply_u8(a, b, state.shift, state.wraps))
+ROW(product_u16, u16v, multiply_u16(a, b, state.shift, state.wraps))
+ROW(product_i16, i16v, multiply_i16(a, b, state.shift, state.wraps))
+ROW(product_u32, u32v, multiply_saturate_u32(a, b))
+ROW(product_i32, i32v, multiply_saturate_i32(a, b))
+ROW(product_i64, i64v, multiply_saturate_i64(a, b))
+ROW(product_32, u32v, a * b)
+ROW(product_64, u64v, a * b)
+
+ROW(add_f32, f32v, a + b)
+ROW(subtract_f32, f32v, a - b)
+ROW(absdiff_f32, f32v, abs_f32(a - b))
+ROW(product_f32, f32v, a * b * state.scale)
+
+ROW(and_bits, u8v, a & b)
+ROW(or_bits, u8v, a | b)
+ROW(xor_bits, u8v, a ^ b)
+
+/* By type, and then by operation. */
+static row_function *const saturating[DTYPE_COUNT][AND] = {
+    [ACLD_U8]  = {add_u8,  subtract_u8,  absdiff_u8,  product_u8},
+    [ACLD_I8]  = {add_i8,  subtract_i8,  absdiff_i8},
+    [ACLD_U16] = {add_u16, subtract_u16, absdiff_u16, product_u16},
+    [ACLD_I16] = {add_i16, subtract_i16, absdiff_i16, product_i16},
+    [ACLD_U32] = {add_u32, subtract_u32, absdiff_u32, product_u32},
+    [ACLD_I32] = {add_i32, subtract_i32, absdiff_i32, product_i32},
+    [ACLD_I64] = {add_i64, subtract_i64, absdiff_i64, product_i64},
+    [ACLD_F32] = {add_f32, subtract_f32, absdiff_f32, product_f32},
+};
+
+/* Where wrapping takes a function of its own. */
+static row_function *const wrapping[DTYPE_COUNT][AND] = {
+    [ACLD_U8]  = {add_8,  subtract_8},
+    [ACLD_I8]  = {add_8,  subtract_8},
+    [ACLD_U16] = {add_16, subtract_16},
+    [ACLD_I16] = {add_16, subtract_16},
+    [ACLD_U32] = {add_32, subtract_32, [MULTIPLY] = product_32},
+    [ACLD_I32] = {add_32, subtract_32, [MULTIPLY] = product_32},
+    [ACLD_I64] = {add_64, subtract_64, [MULTIPLY] = product_64},
+};
+/* clang-format on */
+
+/* Masking an image at a scale of 1/255 is common enough to be spared the casts. */
+static void scaled_product_u8(const struct row *row)
+{
+    const struct state state = *(const struct state *)row->state;
+    const uint8_t *first = row->in[0][0], *second = row->in[1][0];
+    uint8_t *out = row->out[0];
+    EACH_VECTOR(x, n, row->count, LANES_8, {
+        const u8v a = load_u8(first + x, n), b = load_u8(second + x, n);
+        const u16v low = multiply_low_half_u8(a, b), high = multiply_high_half_u8(a, b);
+        const u32v products[QUAD] = {widen_low_u16(low), widen_high_u16(low), widen_low_u16(high),
+                                     widen_high_u16(high)};
+        f32v quad[QUAD];
+        for (int k = 0; k < QUAD; k++)
+            quad[k] = to_f32((i32v)products[k]) * state.scale;
+        store_f32_quad_as(ACLD_U8, out, x, quad, state.to_nearest, n);
+    });
+}
+
+static acld_dtype working_type(const struct arithmetic *how, acld_dtype to)
+{
+    if (how->in_f32)
+        return to == ACLD_U8 && how->overflow == OVERFLOW_SATURATE ? ACLD_U8 : ACLD_F32;
+    if (to == ACLD_I8 && how->operation == MULTIPLY)
+        return ACLD_I16;
+    return to == ACLD_BOOL ? ACLD_U8 : to;
+}
+
+static row_function *choose_row(const struct arithmetic *how, acld_dtype dtype)
+{
+    if (how->operation >= AND)
+        return how->operation == AND ? and_bits : how->operation == OR ? or_bits : xor_bits;
+    if (how->in_f32 && dtype == ACLD_U8)
+        return scaled_product_u8;
+    if (how->overflow == OVERFLOW_WRAP && wrapping[dtype][how->operation])
+        return wrapping[dtype][how->operation];
+    return saturating[dtype][how->operation];
+}
+
+bool TIERED(arithmetic_configure)(struct builder *builder, const struct node *node)
+{
+    const struct arithmetic how = arithmetic_of(node);
+    const struct plane output = flat_plane(output_of(builder, 0));
+    const acld_dtype to = node->outputs[0].dtype, dtype = working_type(&how, to);
+    const struct state state = {dtype_size(dtype), how.shift, how.scale,
+                                how.overflow == OVERFLOW_WRAP, how.rounding == ROUNDING_NEAREST};
+    struct stage stage = {
+        .run = choose_row(&how, dtype),
+        .state = builder_copy(builder, &state, sizeof state),
+        .outputs = {dtype == to ? output : plane_like(builder, output, dtype)},
+        .cost = (how.operation == MULTIPLY ? 0.12 : 0.06) * (double)dtype_size(dtype),
+    };
+    struct value *operands[] = {input_of(builder, 0), second_operand(builder)};
+    for (size_t i = 0; i < COUNT_OF(operands); i++)
+        stage.taps[i].plane =
+            plane_as(builder, TIERED(broadcast_plane)(builder, operands[i], output), dtype);
+    const struct conversion back = {.overflow = how.overflow, .rounding = how.rounding};
+    return builder_add_stage(builder, &stage) &&
+           (dtype == to || TIERED(add_cast)(builder, back, stage.outputs[0], output));
+}

@@ -1,0 +1,24 @@
+/* Broadcasting, as NumPy has it: shapes align at their last axes, and an extent of 1 stretches. */
+#pragma once
+
+#include "base/tensor.h"
+
+/*
+ * Where an input has the element for each place in an output. Neighbouring axes that both stretch,
+ * or both do not, are merged; the innermost comes first. An OpenCL kernel reads this struct.
+ */
+struct broadcast {
+    uint32_t rank;
+    uint32_t extents[ACLD_MAX_RANK];
+    uint32_t strides[ACLD_MAX_RANK]; /* in elements; 0 where the input stretches */
+};
+
+/* Sets the rank and shape that two inputs stretch to. */
+bool broadcast_shape(const struct tensor *a, const struct tensor *b, struct tensor *output,
+                     struct error *error);
+
+/* The output is not empty. An outermost axis that stretches is left out: the rest repeats. */
+struct broadcast broadcast_of(const struct tensor *input, const struct tensor *output);
+
+/* For references, which do without the merging. */
+size_t broadcast_index(const struct tensor *input, const struct tensor *output, size_t index);
