@@ -1,0 +1,241 @@
+/*
+ * Each function here adds the stages that make some rows, and returns those rows. It writes them
+ * `into` a part of an output, or else makes a temporary, which the executor keeps in a ring.
+ */
+#include "kernels/ops/color/stages.h"
+
+#include <string.h>
+
+/* Rough nanoseconds for each byte that a stage reads or writes. */
+static const double byte_cost = 0.025;
+
+struct composer {
+    struct builder *builder;
+    const struct conversion *conversion;
+    const struct color_rows *rows;
+};
+
+/* The rows that hold the component, with whatever is interleaved with it. */
+static struct plane plane_of(struct values values, const struct component *component)
+{
+    return (struct plane){
+        .value = values.items[component->tensor],
+        .first = component->first,
+        .height = component->height,
+        .count = (size_t)component->width * component->step,
+        .channels = 1,
+    };
+}
+
+/* Spreads the rows over `height`, which is as many, twice as many or half as many. */
+static struct tap tap_of(const struct composer *composer, struct plane plane, size_t height)
+{
+    int32_t *centres =
+        height == plane.height ? NULL : BUILDER_NEW(composer->builder, int32_t, height);
+    for (size_t y = 0; centres && y < height; y++)
+        centres[y] = (int32_t)(height > plane.height ? y / 2 : y * 2);
+    return (struct tap){plane, centres};
+}
+
+static struct plane add(const struct composer *composer, struct stage stage, size_t height,
+                        size_t count, const struct plane *into)
+{
+    struct builder *builder = composer->builder;
+    const struct tensor shape = SHAPED(output_of(builder, 0)->tensor.dtype, height, count);
+    size_t touched = count;
+    for (size_t i = 0; i < MAX_TAPS; i++)
+        touched += stage.taps[i].plane.count * (1 + stage.taps[i].below);
+    stage.cost = byte_cost * composer->conversion->element_size * (double)touched / (double)count;
+    stage.outputs[0] = into ? *into : image_plane(builder_temporary(builder, shape));
+    builder_add_stage(builder, &stage);
+    return stage.outputs[0];
+}
+
+/* Every `step`-th element from the one at `offset`. */
+static struct plane pick(const struct composer *composer, struct plane plane, uint32_t offset,
+                         uint32_t step, size_t height, const struct plane *into)
+{
+    if (step == 1 && height == plane.height && !into)
+        return plane;
+    const struct stage stage = {
+        .run = composer->rows->pick[composer->conversion->element_size / 2][step - 1],
+        .state = builder_copy(composer->builder, &offset, sizeof offset),
+        .taps = {tap_of(composer, plane, height)},
+    };
+    return add(composer, stage, height, plane.count / step, into);
+}
+
+static struct plane merge(const struct composer *composer, const struct plane *planes, size_t count,
+                          size_t height, const struct plane *into)
+{
+    struct stage stage = {composer->rows->merge[composer->conversion->element_size / 2][count - 2]};
+    for (size_t i = 0; i < count; i++)
+        stage.taps[i] = tap_of(composer, planes[i], height);
+    return add(composer, stage, height, count * planes[0].count, into);
+}
+
+static struct plane source(const struct composer *composer, size_t c, const struct plane *into)
+{
+    const struct component *component = &composer->conversion->from.components[c];
+    return pick(composer, plane_of(composer->builder->inputs, component), component->offset,
+                component->step, component->height, into);
+}
+
+static struct plane encode(const struct composer *composer, size_t c, const struct plane *into)
+{
+    const struct component *red = &composer->conversion->from.components[0];
+    const struct encoder *rgb = &composer->conversion->encoders[c];
+    const struct encoder bgr = {
+        {rgb->factors[2], rgb->factors[3], rgb->factors[0], rgb->factors[1]},
+        {rgb->scales[1], rgb->scales[0]},
+        rgb->offset,
+    };
+    const struct stage stage = {
+        .run = composer->rows->encode[red->step - 3],
+        .state = red->offset ? builder_copy(composer->builder, &bgr, sizeof bgr) : rgb,
+        .taps = {{plane_of(composer->builder->inputs, red)}},
+    };
+    return add(composer, stage, red->height, red->width, into);
+}
+
+static struct plane resample(const struct composer *composer, struct plane plane,
+                             const struct component *target, const struct plane *into)
+{
+    if (target->width > plane.count)
+        return merge(composer, (struct plane[]){plane, plane}, 2, target->height, into);
+    const uint32_t step = (uint32_t)plane.count / target->width;
+    if (target->height > plane.height || !composer->conversion->averages)
+        return pick(composer, plane, 0, step, target->height, into);
+
+    struct tap tap = tap_of(composer, plane, target->height);
+    tap.below = target->height < plane.height;
+    const struct stage stage = {
+        .run = composer->rows->average[step - 1],
+        .state = builder_copy(composer->builder, &tap.below, sizeof tap.below),
+        .taps = {tap},
+    };
+    return add(composer, stage, target->height, target->width, into);
+}
+
+static void fill_row(const struct row *row)
+{
+    memset(row->out[0], *(const uint8_t *)row->state, row->count);
+}
+
+static struct plane make_component(const struct composer *composer, size_t c,
+                                   const struct plane *into)
+{
+    const struct conversion *conversion = composer->conversion;
+    const struct component *from = &conversion->from.components[c];
+    const struct component *to = &conversion->to.components[c];
+    if (c >= conversion->from.count) {
+        const uint8_t value = filler(c);
+        const struct stage stage = {fill_row, builder_copy(composer->builder, &value, 1)};
+        return add(composer, stage, to->height, to->width, into);
+    }
+    const bool fits = from->height == to->height && from->width == to->width;
+    const struct plane plane =
+        (conversion->method == METHOD_ENCODE ? encode : source)(composer, c, fits ? into : NULL);
+    return fits ? plane : resample(composer, plane, to, into);
+}
+
+/*
+ * Every `step`-th element, from `offset`, of the output plane that `leader` starts. That is one
+ * component or an interleaving of several such runs: YUYV is Y interleaved with (U with V).
+ */
+static struct plane make_run(const struct composer *composer, const struct component *leader,
+                             uint32_t offset, uint32_t step, const struct plane *into)
+{
+    const struct frame *to = &composer->conversion->to;
+    uint32_t ways = MAX_CHANNELS;
+    for (size_t c = 0; c < to->count; c++) {
+        const struct component *member = &to->components[c];
+        if (member->tensor != leader->tensor || member->first != leader->first ||
+            member->offset % step != offset)
+            continue;
+        if (member->step == step)
+            return make_component(composer, c, into);
+        ways = (uint32_t)min_size(ways, member->step / step);
+    }
+    struct plane planes[MAX_CHANNELS];
+    for (uint32_t i = 0; i < ways; i++)
+        planes[i] = make_run(composer, leader, offset + i * step, step * ways, NULL);
+    return merge(composer, planes, ways, leader->height, into);
+}
+
+/* The term where U and V are 0. */
+static int32_t start_of(const struct chroma_term *term)
+{
+    return term->offset - CHROMA_ZERO * (term->u + term->v);
+}
+
+static struct decoding decoding_of(const struct conversion *conversion, bool v_leads)
+{
+    const bool is_bgr = conversion->to.components[0].offset > 0;
+    const struct decoder *decoder = &conversion->decoder;
+    const struct chroma_term *first = &decoder->terms[is_bgr ? 2 : 0], *green = &decoder->terms[1];
+    const struct chroma_term *third = &decoder->terms[is_bgr ? 0 : 2];
+    return (struct decoding){
+        .black = decoder->black,
+        .gain = decoder->gain,
+        .first_byte = is_bgr == v_leads,
+        /* Red has no U in it, and blue no V. */
+        .first = first->u + first->v,
+        .third = third->u + third->v,
+        .middle_by_first = is_bgr ? green->u : green->v,
+        .middle_by_third = is_bgr ? green->v : green->u,
+        .offsets = {start_of(first), start_of(green), start_of(third)},
+    };
+}
+
+static void decode(const struct composer *composer, const struct plane *into)
+{
+    const struct conversion *conversion = composer->conversion;
+    const struct component *y = &conversion->from.components[0], *u = y + 1, *v = y + 2;
+    const bool are_paired = u->step % 2 == 0;
+    const struct plane pairs =
+        are_paired ? pick(composer, plane_of(composer->builder->inputs, u),
+                          u->step == 4 ? u->offset : 0, u->step / 2, u->height, NULL)
+                   : merge(composer,
+                           (struct plane[]){source(composer, 1, NULL), source(composer, 2, NULL)},
+                           2, u->height, NULL);
+    const struct decoding decoding = decoding_of(conversion, v->offset < u->offset);
+    const struct stage stage = {
+        .run = composer->rows->decode[conversion->to.count - 3][u->width < y->width],
+        .state = builder_copy(composer->builder, &decoding, sizeof decoding),
+        .taps = {{source(composer, 0, NULL)}, tap_of(composer, pairs, y->height)},
+    };
+    add(composer, stage, into->height, into->count, into);
+}
+
+/* Whether the frame is one tensor of whole pixels with 3 or 4 channels. */
+static bool is_packed(const struct frame *frame)
+{
+    return frame->count >= 3 && frame->components[0].step == frame->count;
+}
+
+bool add_conversion_stages(struct builder *builder, const struct conversion *conversion,
+                           const struct color_rows *rows)
+{
+    const struct composer composer = {builder, conversion, rows};
+    const struct frame *from = &conversion->from, *to = &conversion->to;
+    for (size_t c = 0; c < to->count; c++) {
+        const struct component *leader = &to->components[c];
+        const struct plane into = plane_of(builder->outputs, leader);
+        if (leader->offset > 0)
+            continue;
+        if (conversion->method == METHOD_DECODE) {
+            decode(&composer, &into);
+        } else if (conversion->method == METHOD_COPY && is_packed(from) && is_packed(to)) {
+            const struct stage stage = {
+                .run = rows->reorder[from->count - 3][to->count - 3],
+                .state = conversion,
+                .taps = {{plane_of(builder->inputs, &from->components[0])}},
+            };
+            add(&composer, stage, into.height, into.count, &into);
+        } else {
+            make_run(&composer, leader, 0, 1, &into);
+        }
+    }
+    return builder->error.status == ACLD_OK;
+}
