@@ -1,4 +1,18 @@
-operators += ['normalize', 'resize']
-kernel_sources += files('normalize.c', 'pick.c', 'resize.c', 'route.c', 'weights.c')
-simd_sources += files('normalize.simd.c', 'pick.simd.c', 'resize.simd.c')
+operators += ['crop', 'flip', 'letterbox', 'normalize', 'pad', 'resize']
+kernel_sources += files(
+  'letterbox.c',
+  'normalize.c',
+  'pick.c',
+  'rearrange.c',
+  'resize.c',
+  'route.c',
+  'weights.c',
+)
+simd_sources += files(
+  'letterbox.simd.c',
+  'normalize.simd.c',
+  'pick.simd.c',
+  'rearrange.simd.c',
+  'resize.simd.c',
+)
 opencl_sources += files('normalize.cl', 'pick.cl', 'resize.cl')

@@ -1,0 +1,96 @@
+#include "kernels/ops/geometry/letterbox.h"
+
+#include "kernels/ops/geometry/rearrange.h"
+
+struct letterbox {
+    struct resize resize;
+    double border_value;
+    /* Validate works these out. */
+    struct tensor picture;
+    struct placing placing;
+};
+
+static const struct parameter parameters[] = {
+    RESIZE_PARAMETERS,
+    {PARAMETER(struct letterbox, border_value, NUMBER, "the value of the bars; YOLO's is 114"),
+     .minimum = -FLT_MAX, .maximum = FLT_MAX},
+    {0},
+};
+
+/* length * numerator / denominator, to the nearest whole number but never 0. */
+static size_t scaled(size_t length, size_t numerator, size_t denominator)
+{
+    return denominator ? max_size(1, (2 * length * numerator + denominator) / (2 * denominator))
+                       : 1;
+}
+
+static bool validate(struct node *node, struct error *error)
+{
+    struct letterbox *letterbox = node->parameters;
+    const struct tensor *input = &node->inputs[0];
+    struct tensor *output = &node->outputs[0];
+    *output = *input;
+    output->shape[0] = (size_t)letterbox->resize.height;
+    output->shape[1] = (size_t)letterbox->resize.width;
+
+    letterbox->picture = *output;
+    letterbox->placing.border = (struct border){BORDER_CONSTANT, letterbox->border_value};
+    for (int axis = 0; axis < 2; axis++) {
+        const size_t room = output->shape[axis];
+        const size_t length = min_size(
+            room, scaled(input->shape[axis], output->shape[1 - axis], input->shape[1 - axis]));
+        letterbox->picture.shape[axis] = length;
+        letterbox->placing.before[axis] = (int64_t)(room - length) / 2;
+    }
+    return tensor_lay_out(output, error) &&
+           resize_check(&letterbox->resize, input, &letterbox->picture, error);
+}
+
+static void reference(const struct node *node, const struct tensor *inputs,
+                      const struct tensor *outputs)
+{
+    const struct letterbox *letterbox = node->parameters;
+    const struct tensor *picture = &letterbox->picture;
+    const size_t width = outputs->shape[1], channels = image_channels(outputs);
+    for (size_t i = 0; i < tensor_count(outputs); i++) {
+        /* Before the picture, these wrap around to beyond it. */
+        const size_t y = i / channels / width - (size_t)letterbox->placing.before[0];
+        const size_t x = i / channels % width - (size_t)letterbox->placing.before[1];
+        element_set(outputs->dtype, outputs->data, i,
+                    y < picture->shape[0] && x < picture->shape[1]
+                        ? resize_element(&letterbox->resize, inputs, picture, y, x, i % channels)
+                        : letterbox->border_value);
+    }
+}
+
+bool letterbox_add(struct builder *builder, const struct node *node, resize_function *add_resize,
+                   pick_function *add_pick)
+{
+    const struct letterbox *letterbox = node->parameters;
+    struct value *picture = builder_temporary(builder, letterbox->picture);
+    const struct pick pick =
+        placing_pick(builder, &letterbox->placing, picture, output_of(builder, 0));
+    return add_resize(builder, &letterbox->resize, input_of(builder, 0), picture) &&
+           add_pick(builder, &pick);
+}
+
+static bool configure_opencl(struct builder *builder, const struct node *node)
+{
+    return letterbox_add(builder, node, resize_add_opencl, pick_add_opencl);
+}
+
+const struct op letterbox_op = {
+    .name = "letterbox",
+    .doc = "Resizes an image to fit a size without changing its proportions, and fills the rest "
+           "with two bars. The picture's size is rounded to the nearest pixel, and an odd pixel "
+           "goes to the right or bottom bar.",
+    .inputs = {{"image", "not empty", TYPE(U8) | TYPE(U16) | TYPE(I16) | TYPE(F32), FORM_IMAGE}},
+    .outputs = {{"output", "of the same type and channels"}},
+    .parameters = parameters,
+    .parameters_size = sizeof(struct letterbox),
+    .tolerance = 1e-6,
+    .validate = validate,
+    .reference = reference,
+    .cpu = {EVERY_TIER(letterbox_configure)},
+    .opencl = configure_opencl,
+};
