@@ -47,6 +47,12 @@ struct bounds filter_bounds(const struct filter *filter, acld_dtype input)
     return weights_bounds(&filter->grid, weights_bounds(&filter->column, pixels));
 }
 
+bool filter_is_exact(const struct filter *filter, acld_dtype input)
+{
+    const struct bounds bounds = filter_bounds(filter, input);
+    return fmax(-bounds.low, bounds.high) <= 0x1p24;
+}
+
 /*
  * Truncation must not take a flat area down by one. So the reciprocal is rounded up, which makes
  * the quotient of an exact sum exact below 2^22, and it makes up for what an inexact sum can lose.
@@ -57,9 +63,8 @@ struct quotient filter_quotient(const struct filter *filter, acld_dtype input, a
     if (output == ACLD_F32)
         return (struct quotient){0, (float)reciprocal};
 
-    const struct bounds bounds = filter_bounds(filter, input);
     const size_t additions = filter->column.height + filter->grid.height * filter->grid.width;
-    if (filter->rounding == ROUNDING_TRUNCATE && fmax(-bounds.low, bounds.high) > 0x1p24)
+    if (filter->rounding == ROUNDING_TRUNCATE && !filter_is_exact(filter, input))
         reciprocal *= 1 + (double)min_size(additions + 2, 2 * MAX_FILTER_SIZE) * 0x1p-25;
     const float nearest = (float)reciprocal;
     return (struct quotient){

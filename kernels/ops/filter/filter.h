@@ -59,6 +59,7 @@ struct bounds {
 
 struct bounds weights_bounds(const struct weights *weights, struct bounds elements);
 struct bounds filter_bounds(const struct filter *filter, acld_dtype input);
+bool filter_is_exact(const struct filter *filter, acld_dtype input);
 
 /* What lies outside the image of column sums. */
 struct border filter_column_border(const struct filter *filter);
@@ -74,3 +75,6 @@ bool filter_check_size(int64_t size, struct error *error);
 
 struct filter blur_filter(const struct node *node);
 DECLARE_TIERS(blur_configure)
+
+struct filter filter2d_filter(const struct node *node);
+DECLARE_TIERS(filter2d_configure)

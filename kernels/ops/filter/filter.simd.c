@@ -331,3 +331,9 @@ bool TIERED(blur_configure)(struct builder *builder, const struct node *node)
     const struct filter filter = blur_filter(node);
     return TIERED(filter_add_stages)(builder, &filter, input_of(builder, 0), output_of(builder, 0));
 }
+
+bool TIERED(filter2d_configure)(struct builder *builder, const struct node *node)
+{
+    const struct filter filter = filter2d_filter(node);
+    return TIERED(filter_add_stages)(builder, &filter, input_of(builder, 0), output_of(builder, 0));
+}
