@@ -31,6 +31,14 @@ INLINE u16v load_u8_half(const uint8_t *from, ptrdiff_t n, int half)
 #if defined(SIMD_neon)
     return half ? widen_high_u8(load_u8(from, n)) : widen_low_u8(load_u8(from, n));
 #else
+#if defined(X86)
+    /* GCC folds the load into the widening only when it has the intrinsic's own type. */
+    __typeof__(low_half((native){0})) bytes;
+    if (n >= LANES_8) {
+        memcpy(&bytes, from + half * LANES_16, sizeof bytes);
+        return (u16v)X86(cvtepu8_epi16)(bytes);
+    }
+#endif
     return load_u8_as_u16(from + half * LANES_16, n - half * LANES_16);
 #endif
 }

@@ -6,10 +6,8 @@
 
 #include <math.h>
 
+#include "kernels/simd/convert.h"
 #include "kernels/simd/stencil.h"
-
-/* The vectors that are summed at once, which share the cost of fetching a term. */
-enum { DEPTH = 4 };
 
 struct term {
     size_t row;
@@ -27,35 +25,40 @@ struct sum {
     struct term *terms;
 };
 
-static void locate_terms(const struct row *row, const void **sources)
+INLINE void locate_terms(const struct row *row, size_t count, const void **sources)
 {
     const struct sum *sum = row->state;
-    for (size_t i = 0; i < sum->count; i++)
+    for (size_t i = 0; i < count; i++)
         sources[i] = (const char *)row->in[0][sum->terms[i].row] + sum->terms[i].offset;
 }
 
-/* Vector k of a step that starts at element x. */
+/* Vector k of the quad that starts at element x. */
 INLINE u16v load_whole(acld_dtype from, const void *source, ptrdiff_t x, ptrdiff_t n, int k)
 {
+    const ptrdiff_t pair = k / 2 * LANES_8;
     if (from == ACLD_U8)
-        return load_u8_half((const uint8_t *)source + x + k / 2 * LANES_8, n - k / 2 * LANES_8,
-                            k % 2);
+        return load_u8_half((const uint8_t *)source + x + pair, n - pair, k % 2);
     return load_u16((const uint16_t *)source + x + k * LANES_16, n - k * LANES_16);
 }
 
-INLINE void store_whole(acld_dtype to, void *out, ptrdiff_t x, ptrdiff_t n, const u16v *pair)
+INLINE void store_whole(acld_dtype to, void *out, ptrdiff_t x, ptrdiff_t n, const u16v quad[QUAD])
 {
-    if (to == ACLD_U8)
-        store_u8((uint8_t *)out + x, narrow_i16_u8((i16v)pair[0], (i16v)pair[1]), n);
-    else
-        store_u16_pair((uint16_t *)out + x, pair, n);
+    UNROLLED
+    for (int k = 0; k < QUAD; k += 2, x += LANES_8, n -= LANES_8)
+        if (to == ACLD_U8)
+            store_u8((uint8_t *)out + x, narrow_i16_u8((i16v)quad[k], (i16v)quad[k + 1]), n);
+        else
+            store_u16_pair((uint16_t *)out + x, quad + k, n);
 }
 
 /* The sums started high enough to be unsigned. */
-INLINE void store_whole_as_floats(float *out, ptrdiff_t n, u16v sums, f32v start)
+INLINE void store_whole_as_real(float *out, ptrdiff_t n, const u16v quad[QUAD], float start)
 {
-    store_f32(out, to_f32((i32v)widen_low_u16(sums)) - start, n);
-    store_f32(out + LANES_32, to_f32((i32v)widen_high_u16(sums)) - start, n - LANES_32);
+    UNROLLED
+    for (int k = 0; k < 2 * QUAD; k++) {
+        const u32v sums = k % 2 ? widen_high_u16(quad[k / 2]) : widen_low_u16(quad[k / 2]);
+        store_f32(out + k * LANES_32, to_f32((i32v)sums) - start, n - k * LANES_32);
+    }
 }
 
 INLINE void sum_whole(const struct row *row, acld_dtype from)
@@ -63,24 +66,21 @@ INLINE void sum_whole(const struct row *row, acld_dtype from)
     const struct sum sum = *(const struct sum *)row->state;
     const void *sources[MAX_WEIGHTS];
     void *out = row->out[0];
-    locate_terms(row, sources);
-    EACH_VECTOR_OVERLAPPING(x, n, row->count, DEPTH * LANES_16, {
-        u16v sums[DEPTH];
-        for (int k = 0; k < DEPTH; k++)
+    locate_terms(row, sum.count, sources);
+    EACH_VECTOR_OVERLAPPING(x, n, row->count, QUAD * LANES_16, {
+        u16v sums[QUAD];
+        for (int k = 0; k < QUAD; k++)
             sums[k] = splat_u16(sum.start);
         for (size_t i = 0; i < sum.count; i++)
-            for (int k = 0; k < DEPTH; k++)
+            for (int k = 0; k < QUAD; k++)
                 sums[k] += sum.terms[i].whole_weight * load_whole(from, sources[i], x, n, k);
         if (from == ACLD_U16 && sum.multiplier)
-            for (int k = 0; k < DEPTH; k++)
+            for (int k = 0; k < QUAD; k++)
                 sums[k] = multiply_high_u16(sums[k], splat_u16(sum.multiplier)) >> sum.shift;
         if (from == ACLD_U8 && sum.to == ACLD_F32)
-            for (int k = 0; k < DEPTH; k++)
-                store_whole_as_floats((float *)out + x + k * LANES_16, n - k * LANES_16, sums[k],
-                                      splat_f32(sum.start));
+            store_whole_as_real((float *)out + x, n, sums, sum.start);
         else
-            for (int k = 0; k < DEPTH; k += 2)
-                store_whole(sum.to, out, x + k * LANES_16, n - k * LANES_16, sums + k);
+            store_whole(from == ACLD_U8 ? ACLD_U16 : sum.to, out, x, n, sums);
     });
 }
 
@@ -94,31 +94,28 @@ static void whole_from_u16(const struct row *row)
     sum_whole(row, ACLD_U16);
 }
 
-/* The sum under 1 2 1 or 1 4 6 4 1. */
-INLINE u16v binomial(int size, const u16v *taps)
-{
-    if (size == 3)
-        return taps[0] + taps[2] + 2 * taps[1];
-    return taps[0] + taps[4] + 2 * taps[2] + 4 * (taps[1] + taps[3] + taps[2]);
-}
-
-/* The columns of u8 into u16, or the rows of that into u8. */
+/*
+ * 1 2 1 or 1 4 6 4 1, down u8 or along the sums of that. The weights are read as variables, since
+ * the shifts that a compiler makes of constants take more instructions than multiplying does.
+ */
 INLINE void sum_binomial(const struct row *row, int size, acld_dtype from)
 {
-    const struct sum *sum = row->state;
-    const u16v start = splat_u16(sum->start);
+    const struct sum sum = *(const struct sum *)row->state;
+    const uint16_t inner = sum.terms[1].whole_weight, centre = sum.terms[size / 2].whole_weight;
     const void *sources[5];
     void *out = row->out[0];
-    for (int i = 0; i < size; i++)
-        sources[i] = (const char *)row->in[0][sum->terms[i].row] + sum->terms[i].offset;
-    EACH_VECTOR_OVERLAPPING(x, n, row->count, LANES_8, {
-        u16v sums[2], taps[5];
-        for (int k = 0; k < 2; k++) {
+    locate_terms(row, (size_t)size, sources);
+    EACH_VECTOR_OVERLAPPING(x, n, row->count, QUAD * LANES_16, {
+        u16v sums[QUAD], taps[5];
+        UNROLLED
+        for (int k = 0; k < QUAD; k++) {
             for (int i = 0; i < size; i++)
                 taps[i] = load_whole(from, sources[i], x, n, k);
-            sums[k] = binomial(size, taps);
+            sums[k] = taps[0] + taps[size - 1] + centre * taps[size / 2];
+            if (size == 5)
+                sums[k] += inner * (taps[1] + taps[3]);
             if (from == ACLD_U16)
-                sums[k] = (sums[k] + start) >> 2 * (size - 1);
+                sums[k] = (sums[k] + sum.start) >> 2 * (size - 1);
         }
         store_whole(from == ACLD_U8 ? ACLD_U16 : ACLD_U8, out, x, n, sums);
     });
@@ -144,39 +141,15 @@ static void binomial_5_rows(const struct row *row)
     sum_binomial(row, 5, ACLD_U16);
 }
 
-INLINE f32v load_real(acld_dtype from, const void *source, ptrdiff_t x, ptrdiff_t n)
+INLINE void store_quotients(const struct sum *sum, acld_dtype to, void *out, ptrdiff_t x,
+                            ptrdiff_t n, f32v sums[QUAD])
 {
-    if (from == ACLD_F32)
-        return load_f32((const float *)source + x, n);
-    return to_f32(from == ACLD_U8    ? (i32v)load_u8_as_u32((const uint8_t *)source + x, n)
-                  : from == ACLD_U16 ? (i32v)load_u16_as_u32((const uint16_t *)source + x, n)
-                                     : load_i16_as_i32((const int16_t *)source + x, n));
-}
-
-/* Narrowing saturates, so only what would not fit 32 bits is clamped here. */
-INLINE i32v divide(f32v sums, struct quotient quotient)
-{
-    const f32v half = (f32v)(((u32v)sums & 0x80000000) | (u32v)splat_f32(quotient.half));
-    const f32v result = (sums + half) * quotient.reciprocal;
-    return truncate_f32(max_f32(min_f32(result, splat_f32(0x1p31f - 128)), splat_f32(-0x1p31f)));
-}
-
-INLINE void store_rounded(const struct sum *sum, void *out, ptrdiff_t x, ptrdiff_t n,
-                          const f32v *sums)
-{
-    i32v wide[DEPTH];
-    for (int k = 0; k < DEPTH; k++)
-        wide[k] = divide(sums[k], sum->quotient);
-    if (sum->to == ACLD_I32) {
-        for (int k = 0; k < DEPTH; k++)
-            store_i32((int32_t *)out + x + k * LANES_32, wide[k], n - k * LANES_32);
-        return;
+    for (int k = 0; k < QUAD; k++) {
+        if (to != ACLD_F32)
+            sums[k] += (f32v)(((u32v)sums[k] & 0x80000000) | (u32v)splat_f32(sum->quotient.half));
+        sums[k] *= sum->quotient.reciprocal;
     }
-    u16v pair[2];
-    for (int k = 0; k < 2; k++)
-        pair[k] = sum->to == ACLD_U16 ? narrow_i32_u16(wide[2 * k], wide[2 * k + 1])
-                                      : (u16v)narrow_i32_i16(wide[2 * k], wide[2 * k + 1]);
-    store_whole(sum->to, out, x, n, pair);
+    store_f32_quad_as(to, out, x, sums, false, n);
 }
 
 INLINE void sum_real(const struct row *row, acld_dtype from)
@@ -184,19 +157,24 @@ INLINE void sum_real(const struct row *row, acld_dtype from)
     const struct sum sum = *(const struct sum *)row->state;
     const void *sources[MAX_WEIGHTS];
     void *out = row->out[0];
-    locate_terms(row, sources);
-    EACH_VECTOR_OVERLAPPING(x, n, row->count, DEPTH * LANES_32, {
-        f32v sums[DEPTH] = {0};
-        for (size_t i = 0; i < sum.count; i++)
-            for (int k = 0; k < DEPTH; k++)
-                sums[k] += sum.terms[i].weight *
-                           load_real(from, sources[i], x + k * LANES_32, n - k * LANES_32);
-        if (from == ACLD_F32 && sum.to != ACLD_F32)
-            store_rounded(&sum, out, x, n, sums);
+    locate_terms(row, sum.count, sources);
+    EACH_VECTOR_OVERLAPPING(x, n, row->count, QUAD * LANES_32, {
+        f32v sums[QUAD] = {0}, elements[QUAD];
+        for (size_t i = 0; i < sum.count; i++) {
+            load_quad_as_f32(from, sources[i], x, elements, n);
+            for (int k = 0; k < QUAD; k++)
+                sums[k] += sum.terms[i].weight * elements[k];
+        }
+        if (from != ACLD_F32 || sum.to == ACLD_F32)
+            store_quotients(&sum, ACLD_F32, out, x, n, sums);
+        else if (sum.to == ACLD_U8)
+            store_quotients(&sum, ACLD_U8, out, x, n, sums);
+        else if (sum.to == ACLD_U16)
+            store_quotients(&sum, ACLD_U16, out, x, n, sums);
+        else if (sum.to == ACLD_I16)
+            store_quotients(&sum, ACLD_I16, out, x, n, sums);
         else
-            for (int k = 0; k < DEPTH; k++)
-                store_f32((float *)out + x + k * LANES_32, sums[k] * sum.quotient.reciprocal,
-                          n - k * LANES_32);
+            store_quotients(&sum, ACLD_I32, out, x, n, sums);
     });
 }
 
