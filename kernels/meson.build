@@ -28,7 +28,19 @@ kernel_sources = files(
   'runtime/views.c',
 )
 
-families = ['color', 'filter', 'geometry', 'pointwise', 'shape', 'statistics']
+families = [
+  'color',
+  'features',
+  'filter',
+  'geometry',
+  'hog',
+  'motion',
+  'pointwise',
+  'rank',
+  'shape',
+  'statistics',
+  'warp',
+]
 foreach family : families
   subdir('ops' / family)
 endforeach

@@ -1,0 +1,1 @@
+# The hog family.
