@@ -12,11 +12,13 @@ bool node_init(struct node *node, const struct op *op, const struct setting *set
                size_t setting_count, size_t input_count, struct region *region, struct error *error)
 {
     static const struct parameter none[] = {{0}};
+    const size_t ports = count_ports(op->outputs);
+    const size_t most_outputs = ports + (op->outputs[ports - 1].repeats ? MAX_REPEATED_OUTPUTS : 0);
     *node = (struct node){
         .op = op,
         .parameters = region_allocate(region, 1, op->parameters_size),
         .inputs = REGION_NEW(region, struct tensor, input_count),
-        .outputs = REGION_NEW(region, struct tensor, count_ports(op->outputs)),
+        .outputs = REGION_NEW(region, struct tensor, most_outputs),
         .input_count = input_count,
     };
     if (!node->parameters || !node->inputs || !node->outputs)

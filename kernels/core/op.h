@@ -15,14 +15,14 @@
 #define TYPE(name) (1u << ACLD_##name)
 #define ANY_TYPE ((1u << DTYPE_COUNT) - 1)
 
-enum { MAX_PORTS = 4, MAX_CHANNELS = 4 };
+enum { MAX_PORTS = 5, MAX_REPEATED_OUTPUTS = 32, MAX_CHANNELS = 4 };
 
 enum form {
     FORM_ANY,
     FORM_IMAGE, /* [H, W], or [H, W, C] with 1 to MAX_CHANNELS channels */
 };
 
-/* An input or an output. All but the name and doc are rules for inputs, checked before validate. */
+/* An input or an output. Types, form and sameness are rules for inputs, checked before validate. */
 struct port {
     const char *name, *doc;
     unsigned types; /* TYPE(U8) | TYPE(F32) */
@@ -68,6 +68,8 @@ struct op {
     /* The plainest statement of the result, on dense tensors, some output being non-empty. */
     void (*reference)(const struct node *node, const struct tensor *inputs,
                       const struct tensor *outputs);
+    /* Optional. The bytes of working memory that the reference finds after its last output. */
+    size_t (*reference_scratch)(const struct node *node);
     configure_function *cpu[TIER_COUNT];
     configure_function *opencl;
 

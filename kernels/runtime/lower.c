@@ -28,6 +28,26 @@ static void run_reference(const struct call *call, const struct window *window,
     node->op->reference(node, call->reads, call->writes);
 }
 
+static bool add_reference(struct builder *builder, const struct node *node)
+{
+    struct value **writes = BUILDER_NEW(builder, struct value *, node->output_count + 1);
+    if (!writes)
+        return false;
+    size_t count = 0;
+    for (; count < node->output_count; count++)
+        writes[count] = output_of(builder, count);
+    if (node->op->reference_scratch)
+        writes[count++] =
+            builder_temporary(builder, SHAPED(ACLD_U8, node->op->reference_scratch(node)));
+    return builder_add_pass(builder, &(struct pass){
+                                         .run = run_reference,
+                                         .state = node,
+                                         .reads = builder->inputs,
+                                         .writes = {writes, count},
+                                         .cost = INFINITY,
+                                     });
+}
+
 bool lower_node(struct builder *builder, const struct node *node, enum backend backend,
                 enum tier tier)
 {
@@ -40,13 +60,7 @@ bool lower_node(struct builder *builder, const struct node *node, enum backend b
         return node->op->cpu[tier](builder, node);
     if (backend == BACKEND_OPENCL)
         return node->op->opencl(builder, node);
-    return builder_add_pass(builder, &(struct pass){
-                                         .run = run_reference,
-                                         .state = node,
-                                         .reads = builder->inputs,
-                                         .writes = builder->outputs,
-                                         .cost = INFINITY,
-                                     });
+    return add_reference(builder, node);
 }
 
 static struct value *new_value(struct builder *builder, struct tensor shape, bool on_device)
