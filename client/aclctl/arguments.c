@@ -1,0 +1,174 @@
+#include "client/aclctl/arguments.h"
+
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "client/aclctl/terminal.h"
+
+void print_help(void)
+{
+    fputs(
+        "Usage: aclctl COMMAND [ARGUMENT]... [OPTION]...\n"
+        "\n"
+        "  run OP FILE... [NAME=VALUE]...       run one operator\n"
+        "  validate OP FILE... [NAME=VALUE]...  check a call, and show what it would give\n"
+        "  pipe FILE... 'OP NAME=VALUE ! OP...' run a chain of operators, on each file\n"
+        "  plan PLAN.json FILE...               run a graph of operators, on each file\n"
+        "  bench OP|CHAIN|PLAN.json [FILE]... [NAME=VALUE]...   time any of those\n"
+        "  ops [OP]                             list the operators, or describe one\n"
+        "  status                               show what the daemon is doing\n"
+        "\n"
+        "A FILE is .npy, .png, .jpg or .json, or a type and a shape, as in u8:1080,1920,3,\n"
+        "which stands for random data.\n"
+        "\n"
+        "  -o, --output FILE   where the next output goes; small ones are printed otherwise.\n"
+        "                      {} becomes each input's name, or each frame's number.\n"
+        "                      - and FILE.raw take the bare elements of one result after another\n"
+        "  --frame WxH:FORMAT  the files, or - for standard input, hold raw frames in one of\n"
+        "                      ffmpeg's pixel formats: gray, rgb24, nv12, yuv420p...\n"
+        "  --backend NAME      auto (the default), cpu, opencl or reference\n"
+        "  --priority NAME     low, normal (the default) or high\n"
+        "  --deadline MS       give up a job that takes longer\n"
+        "  --explain           show the plan's steps, backends and memory\n"
+        "  --profile           show the time of each step\n"
+        "  --trace FILE        save those times for ui.perfetto.dev\n"
+        "  --no-fuse           make each operator a step of its own\n"
+        "  --seconds S         how long bench runs; default 1\n"
+        "  --socket PATH       the daemon; default $ACLD_SOCKET, $XDG_RUNTIME_DIR/acld.sock or\n"
+        "                      /run/acld/acld.sock, and failing those a private one\n"
+        "  --json              print JSON, one object to a line\n"
+        "  --version, --help\n"
+        "\n"
+        "Exit status: 0 done, 1 refused or failed, 2 wrong usage, 3 no daemon.\n",
+        stdout);
+}
+
+void wrong_usage(const char *format, ...)
+{
+    char message[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    complain("%s", message);
+    fputs("See aclctl --help.\n", stderr);
+    exit(EXIT_USAGE);
+}
+
+static double parse_positive(const char *flag, const char *text)
+{
+    char *end;
+    const double value = strtod(text, &end);
+    if (*end || !(value > 0 && value <= 1e9))
+        wrong_usage("%s takes a positive number, not '%s'", flag, text);
+    return value;
+}
+
+static struct tensor parse_frame(const char *text)
+{
+    static const struct pixel_format {
+        const char *name;
+        acld_dtype dtype;
+        size_t channels; /* 0 for 4:2:0 */
+    } formats[] = {
+        {"gray", ACLD_U8, 1},       {"gray16le", ACLD_U16, 1},
+        {"grayf32le", ACLD_F32, 1}, {"rgb24", ACLD_U8, 3},
+        {"bgr24", ACLD_U8, 3},      {"rgb48le", ACLD_U16, 3},
+        {"rgba", ACLD_U8, 4},       {"bgra", ACLD_U8, 4},
+        {"yuyv422", ACLD_U8, 2},    {"uyvy422", ACLD_U8, 2},
+        {"nv12", ACLD_U8, 0},       {"nv21", ACLD_U8, 0},
+        {"yuv420p", ACLD_U8, 0},    {0},
+    };
+    char *end;
+    struct error error;
+    const size_t width = strtoul(text, &end, 10);
+    const size_t height = *end == 'x' ? strtoul(end + 1, &end, 10) : 0;
+    if (!width || !height || width > INT32_MAX || height > INT32_MAX || *end != ':')
+        wrong_usage("--frame takes a size and a format, as in 1920x1080:rgb24, not '%s'", text);
+    const int index = names_find(NAMES_IN(formats), text_of(end + 1), "pixel format", &error);
+    if (index < 0)
+        wrong_usage("%s", error.message);
+    const size_t channels = formats[index].channels;
+    if (!channels && (width % 2 || height % 2))
+        wrong_usage("%s needs an even width and height", formats[index].name);
+    struct tensor frame =
+        SHAPED(formats[index].dtype, channels ? height : height / 2 * 3, width, channels);
+    frame.rank -= channels <= 1;
+    if (!tensor_lay_out(&frame, &error))
+        wrong_usage("--frame: %s", error.message);
+    return frame;
+}
+
+static void take_option(struct arguments *arguments, int flag)
+{
+    if (flag == 'o')
+        arguments->outputs.items[arguments->outputs.count++] = optarg;
+    else if (flag == 1 && !arguments->command)
+        arguments->command = optarg;
+    else if (flag == 1)
+        arguments->words.items[arguments->words.count++] = optarg;
+    else if (flag == 's')
+        arguments->socket = optarg;
+    else if (flag == 'b')
+        arguments->backend = optarg;
+    else if (flag == 'p')
+        arguments->priority = optarg;
+    else if (flag == 't')
+        arguments->trace = optarg;
+    else if (flag == 'f')
+        arguments->frame = parse_frame(optarg);
+    else if (flag == 'S')
+        arguments->seconds = parse_positive("--seconds", optarg);
+    else if (flag == 'd')
+        arguments->deadline = parse_positive("--deadline", optarg);
+    else if (flag == 'v')
+        exit(puts("aclctl " ACLD_VERSION) < 0);
+    else if (flag == '?')
+        wrong_usage("wrong usage");
+    arguments->json |= flag == 'j';
+    arguments->help |= flag == 'h';
+    arguments->explain |= flag == 'e';
+    arguments->profile |= flag == 'P';
+    arguments->no_fuse |= flag == 'n';
+}
+
+struct arguments arguments_parse(int argc, char **argv)
+{
+    static const struct option flags[] = {
+        {"output", required_argument, NULL, 'o'},
+        {"socket", required_argument, NULL, 's'},
+        {"backend", required_argument, NULL, 'b'},
+        {"priority", required_argument, NULL, 'p'},
+        {"deadline", required_argument, NULL, 'd'},
+        {"trace", required_argument, NULL, 't'},
+        {"frame", required_argument, NULL, 'f'},
+        {"seconds", required_argument, NULL, 'S'},
+        {"json", no_argument, NULL, 'j'},
+        {"explain", no_argument, NULL, 'e'},
+        {"profile", no_argument, NULL, 'P'},
+        {"no-fuse", no_argument, NULL, 'n'},
+        {"version", no_argument, NULL, 'v'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    struct arguments arguments = {
+        .words = {allocate((size_t)argc, sizeof(char *))},
+        .outputs = {allocate((size_t)argc, sizeof(char *))},
+        .seconds = 1,
+    };
+    /* The leading '-' hands over the other words in their order, as options numbered 1. */
+    for (int flag; (flag = getopt_long(argc, argv, "-ho:", flags, NULL)) != -1;)
+        take_option(&arguments, flag);
+    while (optind < argc) {
+        optarg = argv[optind++];
+        take_option(&arguments, 1);
+    }
+    return arguments;
+}
+
+void arguments_free(struct arguments *arguments)
+{
+    free(arguments->words.items);
+    free(arguments->outputs.items);
+}

@@ -1,0 +1,28 @@
+/* aclctl's command line. */
+#pragma once
+
+#include "base/tensor.h"
+
+enum { EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_NO_DAEMON = 3 };
+
+struct strings {
+    const char **items;
+    size_t count;
+};
+
+struct arguments {
+    const char *command;
+    struct strings words;   /* those after the command, but for options */
+    struct strings outputs; /* -o */
+    const char *socket, *backend, *priority, *trace;
+    struct tensor frame; /* of rank 0 without --frame */
+    double seconds, deadline;
+    bool json, help, explain, profile, no_fuse;
+};
+
+/* Exits after --version, or a mistake. */
+struct arguments arguments_parse(int argc, char **argv);
+void arguments_free(struct arguments *arguments);
+
+void print_help(void);
+_Noreturn void wrong_usage(const char *format, ...) PRINTF_LIKE(1);

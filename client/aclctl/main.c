@@ -1,0 +1,125 @@
+#include <errno.h>
+#include <stdlib.h>
+
+#include "client/aclctl/commands.h"
+#include "client/aclctl/terminal.h"
+
+enum command { RUN, VALIDATE, PIPE, PLAN, BENCH, OPS, STATUS, HELP };
+
+static const struct usage {
+    const char *name, *words;
+    size_t least, most;
+} usages[] = {
+    [RUN] = {"run", "OP FILE... [NAME=VALUE]...", 2, SIZE_MAX},
+    [VALIDATE] = {"validate", "OP FILE... [NAME=VALUE]...", 2, SIZE_MAX},
+    [PIPE] = {"pipe", "FILE... 'OP NAME=VALUE ! OP...'", 2, SIZE_MAX},
+    [PLAN] = {"plan", "PLAN.json FILE...", 2, SIZE_MAX},
+    [BENCH] = {"bench", "OP|CHAIN|PLAN.json [FILE]... [NAME=VALUE]...", 1, SIZE_MAX},
+    [OPS] = {"ops", "[OP]", 0, 1},
+    [STATUS] = {"status", "", 0, 0},
+    [HELP] = {"help", "[OP]", 0, 1},
+    {0},
+};
+
+static enum command choose_command(struct arguments *arguments)
+{
+    struct error error;
+    if (!arguments->command && !arguments->help)
+        wrong_usage("a command is missing");
+    const int index = arguments->command ? names_find(NAMES_IN(usages), text_of(arguments->command),
+                                                      "command", &error)
+                                         : HELP;
+    if (index < 0)
+        wrong_usage("%s", error.message);
+    const struct usage *usage = &usages[index];
+    const size_t count = arguments->words.count;
+    if (arguments->help || index == HELP)
+        return count > 0 && index != PIPE && index != PLAN ? OPS : HELP;
+    if (count < usage->least || count > usage->most)
+        wrong_usage("usage: aclctl %s %s", usage->name, usage->words);
+    return (enum command)index;
+}
+
+static bool is_parameter(const char *word)
+{
+    const size_t length = strspn(word, "abcdefghijklmnopqrstuvwxyz_0123456789");
+    return length > 0 && word[length] == '=';
+}
+
+/* Moves the parameters from among the files to the end of an operator, which the caller frees. */
+static char *take_parameters(const char *op, struct strings *files)
+{
+    char *text = formatted("%s", op);
+    size_t kept = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        if (!is_parameter(files->items[i])) {
+            files->items[kept++] = files->items[i];
+            continue;
+        }
+        char *longer = formatted("%s %s", text, files->items[i]);
+        free(text);
+        text = longer;
+    }
+    files->count = kept;
+    return text;
+}
+
+static bool compute(struct session *session, enum command command)
+{
+    const struct strings words = session->arguments->words;
+    const char *subject = words.items[command == PIPE ? words.count - 1 : 0];
+    struct strings files = {words.items + (command != PIPE), words.count - 1};
+    struct recipe recipe = {0};
+    bool ok;
+    if (command == PLAN || (command == BENCH && has_extension(subject, ".json"))) {
+        ok = recipe_of_file(&recipe, session, subject);
+    } else if (command == PIPE) {
+        const struct strings outputs = session->arguments->outputs;
+        const bool is_per_file = outputs.count > 0 && strstr(outputs.items[0], "{}");
+        ok = recipe_of_chain(&recipe, session, subject, 0, is_per_file ? 0 : files.count);
+    } else {
+        char *text = take_parameters(subject, &files);
+        ok = recipe_of_chain(&recipe, session, text, files.count, 0);
+        free(text);
+    }
+    ok = ok && (command == BENCH      ? run_bench
+                : command == VALIDATE ? show_validation
+                                      : run_batch)(session, &recipe, files);
+    recipe_free(&recipe);
+    return ok;
+}
+
+static bool perform(struct session *session, enum command command)
+{
+    if (command == HELP) {
+        print_help();
+        return true;
+    }
+    if (!session_open(session, command != STATUS))
+        return false;
+    return command == STATUS ? show_status(session)
+           : command == OPS  ? show_ops(session, session->arguments->words.items[0])
+                             : compute(session, command);
+}
+
+int main(int argc, char **argv)
+{
+    static struct arguments arguments;
+    arguments = arguments_parse(argc, argv);
+    const enum command command = choose_command(&arguments);
+    struct session session = {.arguments = &arguments, .report = stdout};
+    for (size_t i = 0; i < arguments.outputs.count; i++)
+        if (strcmp(arguments.outputs.items[i], "-") == 0)
+            session.report = stderr;
+
+    const bool ok = perform(&session, command) &&
+                    ((fflush(stdout) == 0 && !ferror(stdout)) ||
+                     refuse(&session.error, "cannot write the output: %s", strerror(errno)));
+    if (!ok)
+        report_error(&session.error, arguments.json ? session.report : NULL);
+    session_close(&session);
+    arguments_free(&arguments);
+    return ok                                         ? EXIT_SUCCESS
+           : session.error.status == ACLD_UNAVAILABLE ? EXIT_NO_DAEMON
+                                                      : EXIT_FAILED;
+}

@@ -1,0 +1,31 @@
+formats = declare_dependency(
+  sources: files(
+    'formats/files.c',
+    'formats/jpeg.c',
+    'formats/json.c',
+    'formats/npy.c',
+    'formats/png.c',
+  ),
+  dependencies: [base, libm, dependency('jansson'), dependency('libjpeg'), dependency('libpng')],
+)
+
+aclctl = executable(
+  'aclctl',
+  files(
+    'arguments.c',
+    'batch.c',
+    'bench.c',
+    'chain.c',
+    'describe.c',
+    'main.c',
+    'plan_file.c',
+    'recipe.c',
+    'runner.c',
+    'session.c',
+    'sink.c',
+    'source.c',
+    'terminal.c',
+  ),
+  dependencies: [acld_client, formats, proto],
+  install: true,
+)

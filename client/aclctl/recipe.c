@@ -1,0 +1,65 @@
+#include "client/aclctl/recipe.h"
+
+#include <stdlib.h>
+
+#include "client/aclctl/terminal.h"
+
+void tensors_free(struct tensors *tensors)
+{
+    for (size_t i = 0; i < tensors->count; i++)
+        acld_tensor_destroy(tensors->items[i]);
+    free(tensors->items);
+    *tensors = (struct tensors){0};
+}
+
+void recipe_free(struct recipe *recipe)
+{
+    free(recipe->input_types);
+    free(recipe->chain);
+    json_decref(recipe->file);
+    tensors_free(&recipe->constants);
+}
+
+type_set op_input_types(const json_t *op, size_t index)
+{
+    const json_t *ports = json_object_get(op, "inputs");
+    const json_t *port = json_array_get(ports, min_size(index, json_array_size(ports) - 1));
+    type_set types = 0;
+    JSON_EACH (name, json_object_get(port, "dtypes")) {
+        acld_dtype dtype;
+        if (json_to_dtype(name, &dtype, &(struct error){0}))
+            types |= 1u << dtype;
+    }
+    return types;
+}
+
+bool graph_add_input(struct session *session, acld_graph *graph, const char *name,
+                     const acld_tensor *like)
+{
+    return session_check(session,
+                         acld_graph_input(graph, name, acld_tensor_dtype(like),
+                                          acld_tensor_rank(like), acld_tensor_shape(like)));
+}
+
+bool make_outputs(struct session *session, const char *op, struct tensors inputs,
+                  struct tensors *outputs)
+{
+    acld_client *client = session->client;
+    size_t count;
+    if (!session_check(session, acld_validate(client, op, inputs.items, inputs.count, &count)))
+        return false;
+    *outputs = (struct tensors){allocate(count, sizeof(acld_tensor *)), count};
+    return session_check(
+        session, acld_make_outputs(client, op, inputs.items, inputs.count, outputs->items, count));
+}
+
+bool share_array(struct session *session, const struct tensor *array, acld_tensor **tensor)
+{
+    if (!*tensor &&
+        !session_check(session, acld_tensor_create(session->client, array->dtype,
+                                                   (size_t)array->rank, array->shape, tensor)))
+        return false;
+    if (array->data)
+        memcpy(acld_tensor_data(*tensor), array->data, tensor_bytes(array));
+    return true;
+}

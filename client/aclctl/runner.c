@@ -1,0 +1,158 @@
+#include "client/aclctl/runner.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "client/aclctl/terminal.h"
+
+bool runner_suits(const struct runner *runner, struct tensors inputs)
+{
+    for (size_t i = 0; runner->plan && i < inputs.count; i++) {
+        const struct tensor given = view_of(inputs.items[i]), *shape = &runner->shapes[i];
+        if (given.dtype != shape->dtype || !tensor_same_shape(&given, shape))
+            return false;
+    }
+    return runner->plan != NULL;
+}
+
+static struct phrase name_of_step(const json_t *step)
+{
+    struct phrase name = {""};
+    JSON_EACH (node, json_object_get(step, "nodes"))
+        phrase_append(&name, "%s%s", node_index ? " + " : "", string_at(node, "op"));
+    if (!name.string[0])
+        phrase_append(&name, "copy");
+    return name;
+}
+
+static void print_explanation(FILE *file, const json_t *explanation)
+{
+    const json_t *memory = json_object_get(explanation, "memory");
+    fputs("step  backend    kind    operators\n", file);
+    JSON_EACH (step, json_object_get(explanation, "steps")) {
+        fprintf(file, "%4zu  %-9s  %-6s  %s", step_index, string_at(step, "backend"),
+                string_at(step, "kind"), name_of_step(step).string);
+        if (strcmp(string_at(step, "kind"), "device") == 0)
+            fprintf(file, " (%.0f bytes up, %.0f down)", number_at(step, "upload_bytes"),
+                    number_at(step, "download_bytes"));
+        fputc('\n', file);
+    }
+    fprintf(file,
+            "bytes of memory: %.0f for the plan, %.0f between steps, %.0f of scratch, %.0f on the "
+            "device\n",
+            number_at(memory, "plan_bytes"), number_at(memory, "arena_bytes"),
+            number_at(memory, "scratch_bytes"), number_at(memory, "device_bytes"));
+}
+
+static bool explain(struct runner *runner)
+{
+    struct session *session = runner->session;
+    json_t *explanation = session_request(session, "plan.explain", runner->plan);
+    progress_clear();
+    if (explanation && session->arguments->json)
+        print_json(session->report, json_pack("{sO}", "explain", explanation));
+    else if (explanation)
+        print_explanation(session->report, explanation);
+    json_decref(explanation);
+    return explanation != NULL;
+}
+
+static void print_profile(const struct runner *runner)
+{
+    FILE *file = runner->session->report;
+    const double runs = (double)runner->profiled_runs;
+    double total = 0;
+    JSON_EACH (step, runner->steps) {
+        total += number_at(step, "time_us") / runs;
+        json_object_set_new(step, "time_us", json_real(number_at(step, "time_us") / runs));
+        json_object_del(step, "start_us");
+    }
+    progress_clear();
+    if (runner->session->arguments->json) {
+        print_json(file, json_pack("{s{sIsO}}", "profile", "runs",
+                                   (json_int_t)runner->profiled_runs, "steps", runner->steps));
+        return;
+    }
+    fprintf(file, "step     mean us  share  operators, over %.0f run%s\n", runs,
+            runs == 1 ? "" : "s");
+    JSON_EACH (step, runner->steps)
+        fprintf(file, "%4zu  %10.1f  %4.0f%%  %s (%s)\n", step_index, number_at(step, "time_us"),
+                100 * number_at(step, "time_us") / total, name_of_step(step).string,
+                string_at(step, "backend"));
+}
+
+static void drop_plan(struct runner *runner)
+{
+    if (runner->steps && runner->session->arguments->profile)
+        print_profile(runner);
+    json_decref(runner->steps);
+    acld_plan_destroy(runner->plan);
+    free(runner->shapes);
+    *runner = (struct runner){runner->session, runner->recipe, .trace = runner->trace};
+}
+
+bool runner_replan(struct runner *runner, struct tensors inputs)
+{
+    struct session *session = runner->session;
+    acld_graph *graph;
+    drop_plan(runner);
+    runner->shapes = allocate(inputs.count, sizeof *runner->shapes);
+    for (size_t i = 0; i < inputs.count; i++)
+        runner->shapes[i] = view_of(inputs.items[i]);
+    const bool ok =
+        session_check(session, acld_graph_create(session->client, &graph)) &&
+        session_check(session, acld_graph_set_fusion(graph, !session->arguments->no_fuse)) &&
+        runner->recipe->describe(runner->recipe, session, inputs, graph) &&
+        session_check(session, acld_plan_create(graph, &runner->plan));
+    acld_graph_destroy(graph);
+    return ok && (!session->arguments->explain || explain(runner));
+}
+
+bool runner_is_profiling(const struct runner *runner)
+{
+    return runner->session->arguments->profile || runner->session->arguments->trace;
+}
+
+/* A "complete event" of the Trace Event Format, on one track for each backend. */
+static json_t *trace_event(const json_t *step, int64_t start)
+{
+    return json_pack("{sssssssfsfsisi}", "name", name_of_step(step).string, "cat",
+                     string_at(step, "backend"), "ph", "X", "ts",
+                     (double)start / MICROSECOND + number_at(step, "start_us"), "dur",
+                     number_at(step, "time_us"), "pid", 1, "tid",
+                     strcmp(string_at(step, "kind"), "device") == 0 ? 2 : 1);
+}
+
+bool runner_record(struct runner *runner, int64_t start)
+{
+    json_t *explanation = session_request(runner->session, "plan.explain", runner->plan);
+    json_t *steps = json_object_get(explanation, "steps");
+    if (!runner->trace && runner->session->arguments->trace)
+        runner->trace = json_array();
+    JSON_EACH (step, steps) {
+        const json_t *before = json_array_get(runner->steps, step_index);
+        if (runner->trace)
+            json_array_append_new(runner->trace, trace_event(step, start));
+        json_object_set_new(step, "time_us",
+                            json_real(number_at(step, "time_us") + number_at(before, "time_us")));
+    }
+    if (steps) {
+        json_decref(runner->steps);
+        runner->steps = json_incref(steps);
+        runner->profiled_runs++;
+    }
+    json_decref(explanation);
+    return steps != NULL;
+}
+
+bool runner_close(struct runner *runner)
+{
+    const char *path = runner->session->arguments->trace;
+    drop_plan(runner);
+    json_t *file = runner->trace ? json_pack("{so}", "traceEvents", runner->trace) : NULL;
+    const bool ok = !file || json_dump_file(file, path, JSON_COMPACT) == 0 ||
+                    refuse(&runner->session->error, "cannot write %s: %s", path, strerror(errno));
+    json_decref(file);
+    return ok;
+}

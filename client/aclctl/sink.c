@@ -1,0 +1,187 @@
+#include "client/aclctl/sink.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "client/aclctl/terminal.h"
+
+enum { MOST_ELEMENTS_PRINTED = 1024 };
+
+static bool is_stream(const char *pattern)
+{
+    return strcmp(pattern, "-") == 0 || (has_extension(pattern, ".raw") && !strstr(pattern, "{}"));
+}
+
+static char *path_of(const struct source *source, const char *pattern, size_t job)
+{
+    const char *gap = strstr(pattern, "{}");
+    if (!gap)
+        return formatted("%s", pattern);
+    char *label = source_label(source, job);
+    char *path = formatted("%.*s%s%s", (int)(gap - pattern), pattern, label, gap + 2);
+    free(label);
+    return path;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+/* `taken` holds the paths so far as its keys. An input is replaced only if it is named outright. */
+static bool check_pattern(const struct source *source, const char *pattern, json_t *taken,
+                          struct error *error)
+{
+    const bool varies = strstr(pattern, "{}");
+    const size_t inputs = source->recipe->input_count;
+    if (!is_stream(pattern) && !array_check_savable(pattern, NULL, error))
+        return false;
+    if (!is_stream(pattern) && !varies && source->job_count != 1)
+        return refuse(error, "there are several results, and %s is one file; put {} in its name",
+                      pattern);
+    bool ok = true;
+    for (size_t job = 0; ok && job < (varies ? max_size(source->job_count, 1) : 1); job++) {
+        char *path = path_of(source, pattern, job);
+        ok = strcmp(path, "-") == 0 || !json_object_get(taken, path) ||
+             refuse(error, "two results would both be written to %s", path);
+        for (size_t i = 0; ok && (varies || is_stream(pattern)) && i < inputs; i++)
+            ok = !is_same_file(path, source->files.items[job * inputs + i]) ||
+                 refuse(error, "%s would replace its own input", path);
+        json_object_set_new_nocheck(taken, path, json_true());
+        free(path);
+    }
+    return ok;
+}
+
+bool sink_open(struct sink *sink, const struct source *source)
+{
+    const struct strings patterns = source->session->arguments->outputs;
+    *sink = (struct sink){source, allocate(patterns.count, sizeof(FILE *))};
+    json_t *taken = json_object();
+    bool ok = true;
+    for (size_t i = 0; ok && i < patterns.count; i++)
+        ok = check_pattern(source, patterns.items[i], taken, &source->session->error);
+    json_decref(taken);
+    return ok;
+}
+
+bool sink_close(struct sink *sink)
+{
+    bool ok = true;
+    for (size_t i = 0; sink->streams && i < sink->source->session->arguments->outputs.count; i++)
+        if (sink->streams[i] && sink->streams[i] != stdout && fclose(sink->streams[i]) != 0)
+            ok = refuse(&sink->source->session->error, "cannot write: %s", strerror(errno));
+    free(sink->streams);
+    return ok;
+}
+
+static bool append(FILE **stream, const char *path, const struct tensor *array, struct error *error)
+{
+    if (!*stream)
+        *stream = strcmp(path, "-") == 0 ? stdout : fopen(path, "wbe");
+    return (*stream &&
+            fwrite(array->data, 1, tensor_bytes(array), *stream) == tensor_bytes(array) &&
+            fflush(*stream) == 0) ||
+           fail(error, ACLD_INTERNAL, "cannot write %s: %s", path, strerror(errno));
+}
+
+static bool store(struct sink *sink, size_t job, struct tensors outputs)
+{
+    const struct strings patterns = sink->source->session->arguments->outputs;
+    struct error *error = &sink->source->session->error;
+    bool ok = patterns.count <= outputs.count ||
+              refuse(error, "there %s %zu output%s, and -o is given %zu times",
+                     outputs.count == 1 ? "is" : "are", outputs.count,
+                     outputs.count == 1 ? "" : "s", patterns.count);
+    for (size_t i = 0; ok && i < patterns.count; i++) {
+        const struct tensor array = view_of(outputs.items[i]);
+        char *path = path_of(sink->source, patterns.items[i], job);
+        ok = is_stream(patterns.items[i]) ? append(&sink->streams[i], path, &array, error)
+                                          : array_save(path, &array, error);
+        free(path);
+    }
+    return ok;
+}
+
+json_t *json_of_shape(const struct tensor *tensor)
+{
+    json_t *shape = json_array();
+    for (int axis = 0; axis < tensor->rank; axis++)
+        json_array_append_new(shape, json_integer((json_int_t)tensor->shape[axis]));
+    return json_pack("{ssso}", "dtype", dtype_name(tensor->dtype), "shape", shape);
+}
+
+/* Prints an object without its braces, and frees it. Arrays are too large to pass through one. */
+static void print_members(FILE *file, json_t *object)
+{
+    json_dumpf(object, file, JSON_EMBED);
+    json_decref(object);
+}
+
+static void report_as_json(const struct source *source, size_t job, struct tensors outputs,
+                           const char *backend)
+{
+    const struct strings patterns = source->session->arguments->outputs;
+    FILE *file = source->session->report;
+    fputc('{', file);
+    print_members(
+        file, source->streams
+                  ? json_pack("{sI}", "frame", (json_int_t)job)
+                  : json_pack("{so}", "input",
+                              json_path(source->files.items[job * source->recipe->input_count])));
+    fprintf(file, ", \"backend\": \"%s\", \"outputs\": [", backend);
+    for (size_t i = 0; i < outputs.count; i++) {
+        const struct tensor array = view_of(outputs.items[i]);
+        json_t *members = json_of_shape(&array);
+        if (i < patterns.count) {
+            char *path = path_of(source, patterns.items[i], job);
+            json_object_set_new(members, "file", json_path(path));
+            free(path);
+        }
+        fputs(i ? ", {" : "{", file);
+        print_members(file, members);
+        if (i >= patterns.count) {
+            fputs(", \"values\": ", file);
+            json_print_array(file, &array, ", ");
+        }
+        fputc('}', file);
+    }
+    fputs("]}\n", file);
+}
+
+static void report_as_text(const struct source *source, size_t job, const struct tensor *array)
+{
+    FILE *file = source->session->report;
+    if (source->streams) {
+        fprintf(file, "frame %zu: ", job);
+    } else if (source->job_count > 1) {
+        print_safely(file, source->files.items[job * source->recipe->input_count]);
+        fputs(": ", file);
+    }
+    if (tensor_count(array) <= MOST_ELEMENTS_PRINTED)
+        json_print_array(file, array, ",\n ");
+    else
+        fprintf(file, "%s, too large to print; save it with -o FILE", tensor_phrase(array).string);
+    fputc('\n', file);
+}
+
+bool sink_write(struct sink *sink, size_t job, struct tensors outputs, const char *backend)
+{
+    const struct session *session = sink->source->session;
+    const size_t stored = session->arguments->outputs.count;
+    if (!store(sink, job, outputs))
+        return false;
+    if (session->arguments->json || stored < outputs.count)
+        progress_clear();
+    if (session->arguments->json)
+        report_as_json(sink->source, job, outputs, backend);
+    for (size_t i = stored; !session->arguments->json && i < outputs.count; i++) {
+        const struct tensor array = view_of(outputs.items[i]);
+        report_as_text(sink->source, job, &array);
+    }
+    fflush(session->report);
+    return true;
+}

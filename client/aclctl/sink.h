@@ -1,0 +1,18 @@
+/* Where jobs' outputs go: to files, to streams of raw frames, or to the report. */
+#pragma once
+
+#include "client/aclctl/source.h"
+
+struct sink {
+    const struct source *source;
+    FILE **streams; /* for each -o that is raw, once it has been written to */
+};
+
+/* Refuses names under which one job would overwrite another's output, or an input. */
+bool sink_open(struct sink *sink, const struct source *source);
+bool sink_close(struct sink *sink);
+
+bool sink_write(struct sink *sink, size_t job, struct tensors outputs, const char *backend);
+
+/* As the keys `dtype` and `shape`. */
+json_t *json_of_shape(const struct tensor *tensor);

@@ -1,0 +1,3 @@
+foreach name : ['histogram', 'stream']
+  executable(name, name + '.c', dependencies: acld_client)
+endforeach
