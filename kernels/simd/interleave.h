@@ -104,12 +104,29 @@ INLINE void split_channels(u8v *vectors, const void *from, int channels, size_t 
     }
 }
 
+/* Block k of every vector goes to the k-th run. Stores are scarcer than shuffles on AVX2. */
+INLINE void store_runs(char *to, const u8v *vectors, int count)
+{
+    UNROLLED
+    for (int k = 0; k < count; k++) {
+#if defined(SIMD_avx2)
+        const native a = (native)vectors[2 * k % count], b = (native)vectors[(2 * k + 1) % count];
+        const native pair = 2 * k + 1 < count ? _mm256_permute2x128_si256(a, b, 0x20)
+                            : 2 * k < count   ? _mm256_blend_epi32(a, b, 0xf0)
+                                              : _mm256_permute2x128_si256(a, b, 0x31);
+        store_bytes(to + k * VECTOR_BYTES, (u8v)pair, VECTOR_BYTES);
+#else
+        store_blocks(to + k * BLOCK_BYTES, count * BLOCK_BYTES, vectors[k]);
+#endif
+    }
+}
+
 INLINE void join_channels(void *to, const u8v *vectors, int channels, size_t size)
 {
     enum { THIRD = 11 }; /* the inverse of 3 modulo any number of lanes */
     const uint8_t bytes = (uint8_t)size, count = (uint8_t)channels, lanes = BLOCK_BYTES / bytes;
     const u8v lane = block_indexes() / bytes;
-    u8v mixed[4];
+    u8v mixed[4], blocks[4];
     UNROLLED
     for (uint8_t c = 0; c < count; c++)
         mixed[c] = channels == 3 ? shuffle_elements(vectors[c], (lane - c) * THIRD, bytes)
@@ -119,11 +136,11 @@ INLINE void join_channels(void *to, const u8v *vectors, int channels, size_t siz
     UNROLLED
     for (uint8_t k = 0; k < count; k++) {
         const u8v left = mixed[k / 2], right = mixed[k / 2 + count / 2];
-        const u8v blocks = channels == 3 ? blend_three(mixed, lane + (uint8_t)(k * lanes))
-                           : k % 2 ? zip_blocks_high(left, right, size)
-                                   : zip_blocks_low(left, right, size);
-        store_blocks((char *)to + k * BLOCK_BYTES, channels * BLOCK_BYTES, blocks);
+        blocks[k] = channels == 3 ? blend_three(mixed, lane + (uint8_t)(k * lanes))
+                    : k % 2       ? zip_blocks_high(left, right, size)
+                                  : zip_blocks_low(left, right, size);
     }
+    store_runs(to, blocks, channels);
 }
 
 #else
