@@ -112,8 +112,8 @@ INLINE void store_runs(char *to, const u8v *vectors, int count)
 #if defined(SIMD_avx2)
         const native a = (native)vectors[2 * k % count], b = (native)vectors[(2 * k + 1) % count];
         const native pair = 2 * k + 1 < count ? _mm256_permute2x128_si256(a, b, 0x20)
-                            : 2 * k < count   ? _mm256_blend_epi32(a, b, 0xf0)
-                                              : _mm256_permute2x128_si256(a, b, 0x31);
+                            : 2 * k < count ? _mm256_blend_epi32(a, b, 0xf0)
+                                            : _mm256_permute2x128_si256(a, b, 0x31);
         store_bytes(to + k * VECTOR_BYTES, (u8v)pair, VECTOR_BYTES);
 #else
         store_blocks(to + k * BLOCK_BYTES, count * BLOCK_BYTES, vectors[k]);
@@ -137,8 +137,8 @@ INLINE void join_channels(void *to, const u8v *vectors, int channels, size_t siz
     for (uint8_t k = 0; k < count; k++) {
         const u8v left = mixed[k / 2], right = mixed[k / 2 + count / 2];
         blocks[k] = channels == 3 ? blend_three(mixed, lane + (uint8_t)(k * lanes))
-                    : k % 2       ? zip_blocks_high(left, right, size)
-                                  : zip_blocks_low(left, right, size);
+                    : k % 2 ? zip_blocks_high(left, right, size)
+                            : zip_blocks_low(left, right, size);
     }
     store_runs(to, blocks, channels);
 }

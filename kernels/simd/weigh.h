@@ -23,6 +23,18 @@ INLINE u8v narrow_blocks_by_64(i16v a, i16v b)
 #endif
 }
 
+/* The high 16 bits of each lane, from `even` and `odd` in turn. */
+INLINE u16v high_words(u32v even, u32v odd)
+{
+#if defined(SIMD_neon)
+    return vtrn2q_u16((uint16x8_t)even, (uint16x8_t)odd);
+#elif defined(SIMD_avx2)
+    return (u16v)_mm256_blend_epi16((native)(even >> 16), (native)odd, 0xaa);
+#else
+    return (u16v)(even >> 16 | (odd & 0xffff0000));
+#endif
+}
+
 #if defined(SIMD_neon)
 
 /* Multiplications take no mixed signs, so channels are moved down by 128 and the offset up. */

@@ -71,6 +71,11 @@ static int32_t fixed(double number)
     return (int32_t)lround(ldexp(number, WEIGHT_BITS));
 }
 
+static double rounded(double number, int bits)
+{
+    return ldexp(round(ldexp(number, bits)), -bits);
+}
+
 /* Truncation too starts a little above zero, so that no whole number falls to the one below. */
 static int32_t rounding_offset(enum rounding rounding)
 {
@@ -96,8 +101,9 @@ static void prepare_decoder(struct color_convert *convert)
     decoder->black = is_limited * LIMITED_BLACK;
     decoder->gain = (int32_t)ceil(ldexp(is_limited ? 255.0 / 219 : 1, 14));
     for (size_t c = 0; c < 3; c++) {
-        const int32_t u = fixed(chroma_weights[convert->matrix][c][0] * stretch);
-        const int32_t v = fixed(chroma_weights[convert->matrix][c][1] * stretch);
+        const int bits = c == 1 ? WEIGHT_BITS : OUTER_WEIGHT_BITS;
+        const int32_t u = fixed(rounded(chroma_weights[convert->matrix][c][0] * stretch, bits));
+        const int32_t v = fixed(rounded(chroma_weights[convert->matrix][c][1] * stretch, bits));
         decoder->terms[c] = (struct chroma_term){u, v, rounding_offset(convert->rounding)};
     }
 }

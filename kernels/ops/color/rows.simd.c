@@ -1,4 +1,5 @@
 #include "kernels/ops/color/stages.h"
+#include "kernels/simd/reorder.h"
 #include "kernels/simd/weigh.h"
 
 /* The last pixel goes alone, since a whole pixel from its channel onwards may not be there. */
@@ -52,18 +53,18 @@ INLINE void average(const struct row *row, int columns)
     });
 }
 
-INLINE void reorder(const struct row *row, int from, int to)
+INLINE void reorder(const struct row *row, uint8_t from, uint8_t to)
 {
     const struct conversion *conversion = row->state;
-    const bool swaps = conversion->from.components[0].offset != conversion->to.components[0].offset;
+    const size_t count = row->count / to;
     const uint8_t *in = row->in[0][0];
     uint8_t *out = row->out[0];
-    EACH_VECTOR(x, n, row->count / to, LANES_8, {
-        u8v old[MAX_CHANNELS] = {[3] = splat_u8(filler(3))};
-        load_interleaved(old, in + x * from, from, 1, n);
-        const u8v new[] = {swaps ? old[2] : old[0], old[1], swaps ? old[0] : old[2], old[3]};
-        store_interleaved(out + x * to, new, to, 1, n);
-    });
+    if (from > 1 && conversion->from.components[0].offset != conversion->to.components[0].offset)
+        EACH_VECTOR(x, n, count, LANES_8,
+                    reorder_pixels(out + x * to, to, in + x * from, from, true, n););
+    else
+        EACH_VECTOR(x, n, count, LANES_8,
+                    reorder_pixels(out + x * to, to, in + x * from, from, false, n););
 }
 
 INLINE void encode(const struct row *row, int channels)
@@ -78,65 +79,86 @@ INLINE void encode(const struct row *row, int channels)
     });
 }
 
-/* Widens one byte of each of the four pairs in the low or the high half of each block. */
-INLINE u32v widen_chroma(u8v pairs, int half, uint8_t byte)
+/* Of at most `n` groups of 2 or 4 bytes, the two bytes at `places`, each times 256. */
+INLINE void load_raised(u16v raised[2], const uint8_t *from, int group, const uint8_t places[2],
+                        ptrdiff_t n)
 {
-    const u8v lane = block_indexes();
-    const u8v places = (lane / 4 * 2 + (uint8_t)(8 * half)) | (u8v)((lane % 4 > 0) & -128);
-    return (u32v)shuffle_blocks(pairs, places + byte);
+    const u8v lane = block_indexes(), odd_lanes = (lane - 1) | (u8v)(lane % 2 == 0);
+    u8v words[2];
+    load_interleaved(words, from, group / 2, 2, n);
+    UNROLLED
+    for (int k = 0; k < 2; k++)
+        raised[k] = (u16v)shuffle_blocks(words[group == 4 ? k : 0], odd_lanes | places[k] % 2);
 }
 
-/* What chroma adds to a channel. It is unsigned only so that it may wrap on the way. */
-INLINE u32v chroma_term(const struct decoding *decoding, int c, u8v pairs, int half)
+/* Green needs 32 bits, for the even lanes and then the odd. They are unsigned so as to wrap. */
+INLINE u16v green_term(const struct chroma_weights *weights, const u16v raised[2])
 {
-    const u32v first = widen_chroma(pairs, half, decoding->first_byte);
-    const u32v third = widen_chroma(pairs, half, !decoding->first_byte);
-    const u32v sum = c == 0   ? first * (uint32_t)decoding->first
-                     : c == 2 ? third * (uint32_t)decoding->third
-                              : first * (uint32_t)decoding->middle_by_first +
-                                    third * (uint32_t)decoding->middle_by_third;
-    return sum + (uint32_t)decoding->offsets[c];
-}
-
-/* A channel, in 64ths, in one half of each block, from the pairs of the even and the odd pixels. */
-INLINE i16v decode_half(const struct decoding *decoding, int c, u8v luma, const u8v *pairs,
-                        bool are_shared, int half)
-{
-    const u8v raised =
-        half ? zip_blocks_high((u8v){0}, luma, 1) : zip_blocks_low((u8v){0}, luma, 1);
-    const u32v even = chroma_term(decoding, c, pairs[0], half);
-    const i16v chroma =
-        are_shared ? (i16v)shuffle_blocks((u8v)even, block_indexes() | 2)
-                   : (i16v)(even >> 16 | (chroma_term(decoding, c, pairs[1], half) & ~0xffffu));
-    return add_saturate_i16(
-        (i16v)multiply_high_u16((u16v)raised, splat_u16((uint16_t)decoding->gain)), chroma);
-}
-
-INLINE void load_pairs(u8v *pairs, const uint8_t *from, bool are_shared, ptrdiff_t n)
-{
-    if (are_shared) {
-        pairs[0] = load_u8(from, n);
-    } else {
-        const u8v both[] = {load_u8(from, 2 * n), load_u8(from + LANES_8, 2 * n - LANES_8)};
-        load_interleaved(pairs, n < LANES_8 ? (const void *)both : from, 2, 2, LANES_16);
+    const u8v second_bytes = (block_indexes() + 1) | (u8v)(block_indexes() % 4 > 0);
+    u32v even = splat_u32((uint32_t)weights->green_start), odd = even;
+    UNROLLED
+    for (int k = 0; k < 2; k++) {
+        even += (u32v)shuffle_blocks((u8v)raised[k], second_bytes) * (uint32_t)weights->green[k];
+        odd += ((u32v)raised[k] >> 24) * (uint32_t)weights->green[k];
     }
+    return high_words(even, odd);
 }
 
-INLINE void decode(const struct row *row, int channels, bool are_shared)
+INLINE void weigh_chroma(const struct row *row, int group)
 {
-    const struct decoding decoding = *(const struct decoding *)row->state;
-    const uint8_t *in = row->in[0][0], *chroma = row->in[1][0];
-    uint8_t *out = row->out[0];
-    EACH_VECTOR(x, n, row->count / channels, LANES_8, {
-        const u8v luma =
-            subtract_saturate_u8(load_u8(in + x, n), splat_u8((uint8_t)decoding.black));
-        u8v pairs[2], pixels[MAX_CHANNELS] = {[3] = splat_u8(filler(3))};
-        load_pairs(pairs, chroma + (are_shared ? x : 2 * x), are_shared, n);
+    const struct chroma_weights weights = *(const struct chroma_weights *)row->state;
+    const size_t count = row->count / 3;
+    const uint8_t *in = row->in[0][0];
+    uint16_t *terms = row->out[0], *outer[2];
+    for (int k = 0; k < 2; k++)
+        outer[k] = terms + weights.outer[k].channel * count;
+    EACH_VECTOR(x, n, count, LANES_16, {
+        u16v raised[2];
+        load_raised(raised, in + x * group, group, weights.places, n);
+        store_u16(terms + count + x, green_term(&weights, raised), n);
         UNROLLED
-        for (int c = 0; c < 3; c++)
-            pixels[c] = narrow_blocks_by_64(decode_half(&decoding, c, luma, pairs, are_shared, 0),
-                                            decode_half(&decoding, c, luma, pairs, are_shared, 1));
-        store_interleaved(out + x * channels, pixels, channels, 1, n);
+        for (int k = 0; k < 2; k++) {
+            const u16v product = multiply_high_u16(raised[k], splat_u16(weights.outer[k].weight));
+            store_u16(outer[k] + x, product + weights.outer[k].start, n);
+        }
+    });
+}
+
+/*
+ * `group` is the bytes in the row of Y for each chroma term. Where two pixels share a term, the
+ * halves of a step are its even and its odd pixels, so the term serves both as it is.
+ */
+INLINE void decode(const struct row *row, int channels, int group)
+{
+    const struct luma_weights weights = *(const struct luma_weights *)row->state;
+    const ptrdiff_t count = (ptrdiff_t)row->count / channels, sharing = group > 1 ? 2 : 1;
+    const uint8_t *in = row->in[0][0];
+    const int16_t *terms = row->in[1][0];
+    uint8_t *out = row->out[0];
+    const u8v lane = block_indexes(), in_order = lane / 2 + lane % 2 * (BLOCK_BYTES / 2);
+    EACH_VECTOR(x, n, count / sharing, LANES_8 / sharing, {
+        u16v luma[2];
+        if (sharing == 2)
+            load_raised(luma, in + x * group, group, weights.places, n);
+        UNROLLED
+        for (int k = 0; k < 2; k++) {
+            if (sharing == 1)
+                luma[k] = load_u8_as_u16(in + x + k * LANES_16, n - k * LANES_16) << 8;
+            luma[k] = multiply_high_u16(subtract_saturate_u16(luma[k], splat_u16(weights.black)),
+                                        splat_u16(weights.gain));
+        }
+        u8v pixels[MAX_CHANNELS] = {[3] = splat_u8(filler(3))};
+        UNROLLED
+        for (int c = 0; c < 3; c++) {
+            const int16_t *term = terms + c * (count / sharing) + x;
+            const i16v first = load_i16(term, n);
+            const i16v second = sharing == 2 ? first : load_i16(term + LANES_16, n - LANES_16);
+            const i16v a = add_saturate_i16((i16v)luma[0], first);
+            const i16v b = add_saturate_i16((i16v)luma[1], second);
+            pixels[c] = sharing == 2 ? shuffle_blocks(narrow_blocks_by_64(a, b), in_order)
+                                     : narrow_i16_u8(a >> 6, b >> 6);
+        }
+        store_interleaved(out + x * sharing * channels, pixels, channels, 1, n * sharing);
     });
 }
 
@@ -155,9 +177,12 @@ BY_TWO(pick, 1, 1) BY_CHANNELS(pick, 1) BY_CHANNELS(merge, 1)
 BY_TWO(pick, 2, 1) BY_CHANNELS(pick, 2) BY_CHANNELS(merge, 2)
 BY_TWO(pick, 4, 1) BY_CHANNELS(pick, 4) BY_CHANNELS(merge, 4)
 BY_ONE(average, 1) BY_ONE(average, 2)
-BY_TWO(reorder, 3, 3) BY_TWO(reorder, 3, 4) BY_TWO(reorder, 4, 3) BY_TWO(reorder, 4, 4)
+BY_TWO(reorder, 1, 3) BY_TWO(reorder, 3, 3) BY_TWO(reorder, 4, 3)
+BY_TWO(reorder, 1, 4) BY_TWO(reorder, 3, 4) BY_TWO(reorder, 4, 4)
 BY_ONE(encode, 3) BY_ONE(encode, 4)
-BY_TWO(decode, 3, 0) BY_TWO(decode, 3, 1) BY_TWO(decode, 4, 0) BY_TWO(decode, 4, 1)
+BY_ONE(weigh_chroma, 2) BY_ONE(weigh_chroma, 4)
+BY_TWO(decode, 3, 1) BY_TWO(decode, 3, 2) BY_TWO(decode, 3, 4)
+BY_TWO(decode, 4, 1) BY_TWO(decode, 4, 2) BY_TWO(decode, 4, 4)
 
 static const struct color_rows rows = {
     .pick = {{pick_1_1, pick_1_2, pick_1_3, pick_1_4},
@@ -167,9 +192,10 @@ static const struct color_rows rows = {
               {merge_2_2, merge_2_3, merge_2_4},
               {merge_4_2, merge_4_3, merge_4_4}},
     .average = {average_1, average_2},
-    .reorder = {{reorder_3_3, reorder_3_4}, {reorder_4_3, reorder_4_4}},
+    .reorder = {{reorder_1_3, reorder_3_3, reorder_4_3}, {reorder_1_4, reorder_3_4, reorder_4_4}},
     .encode = {encode_3, encode_4},
-    .decode = {{decode_3_0, decode_3_1}, {decode_4_0, decode_4_1}},
+    .weigh_chroma = {weigh_chroma_2, weigh_chroma_4},
+    .decode = {{decode_3_1, decode_3_2, decode_3_4}, {decode_4_1, decode_4_2, decode_4_4}},
 };
 /* clang-format on */
 

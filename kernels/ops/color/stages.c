@@ -169,41 +169,61 @@ static int32_t start_of(const struct chroma_term *term)
     return term->offset - CHROMA_ZERO * (term->u + term->v);
 }
 
-static struct decoding decoding_of(const struct conversion *conversion, bool v_leads)
+static struct chroma_weights chroma_weights_of(const struct conversion *conversion)
 {
-    const bool is_bgr = conversion->to.components[0].offset > 0;
-    const struct decoder *decoder = &conversion->decoder;
-    const struct chroma_term *first = &decoder->terms[is_bgr ? 2 : 0], *green = &decoder->terms[1];
-    const struct chroma_term *third = &decoder->terms[is_bgr ? 0 : 2];
-    return (struct decoding){
-        .black = decoder->black,
-        .gain = decoder->gain,
-        .first_byte = is_bgr == v_leads,
-        /* Red has no U in it, and blue no V. */
-        .first = first->u + first->v,
-        .third = third->u + third->v,
-        .middle_by_first = is_bgr ? green->u : green->v,
-        .middle_by_third = is_bgr ? green->v : green->u,
-        .offsets = {start_of(first), start_of(green), start_of(third)},
+    const struct component *u = &conversion->from.components[1], *v = u + 1;
+    const struct chroma_term *terms = conversion->decoder.terms;
+    const bool are_paired = u->step % 2 == 0, v_leads = v->offset < u->offset;
+    struct chroma_weights weights = {.green_start = start_of(&terms[1])};
+    for (uint32_t k = 0; k < 2; k++) {
+        const bool is_v = k != v_leads;
+        const size_t c = is_v ? 0 : 2; /* red has no U in it, and blue no V */
+        weights.places[k] = (uint8_t)(are_paired ? u[is_v].offset : k);
+        weights.green[k] = is_v ? terms[1].v : terms[1].u;
+        weights.outer[k].channel = (uint16_t)conversion->to.components[c].offset;
+        weights.outer[k].weight = (uint16_t)((terms[c].u + terms[c].v) >> 8);
+        weights.outer[k].start = (uint16_t)(start_of(&terms[c]) >> 16);
+    }
+    return weights;
+}
+
+static struct plane weigh_chroma(const struct composer *composer)
+{
+    struct builder *builder = composer->builder;
+    const struct component *u = &composer->conversion->from.components[1];
+    const struct chroma_weights weights = chroma_weights_of(composer->conversion);
+    struct plane pairs = plane_of(builder->inputs, u);
+    if (u->step % 2) {
+        const struct plane planes[] = {source(composer, 1, NULL), source(composer, 2, NULL)};
+        pairs = merge(composer, planes, 2, u->height, NULL);
+    }
+    const struct stage stage = {
+        .run = composer->rows->weigh_chroma[u->step == 4],
+        .state = builder_copy(builder, &weights, sizeof weights),
+        .taps = {{pairs}},
     };
+    const struct plane terms =
+        image_plane(builder_temporary(builder, SHAPED(ACLD_I16, u->height, 3 * (size_t)u->width)));
+    return add(composer, stage, terms.height, terms.count, &terms);
 }
 
 static void decode(const struct composer *composer, const struct plane *into)
 {
     const struct conversion *conversion = composer->conversion;
-    const struct component *y = &conversion->from.components[0], *u = y + 1, *v = y + 2;
-    const bool are_paired = u->step % 2 == 0;
-    const struct plane pairs =
-        are_paired ? pick(composer, plane_of(composer->builder->inputs, u),
-                          u->step == 4 ? u->offset : 0, u->step / 2, u->height, NULL)
-                   : merge(composer,
-                           (struct plane[]){source(composer, 1, NULL), source(composer, 2, NULL)},
-                           2, u->height, NULL);
-    const struct decoding decoding = decoding_of(conversion, v->offset < u->offset);
+    const struct component *y = &conversion->from.components[0], *u = y + 1;
+    const bool is_shared = u->width < y->width;
+    const struct luma_weights weights = {
+        .places = {(uint8_t)y->offset, (uint8_t)(y->offset + y->step)},
+        .black = (uint16_t)(conversion->decoder.black << 8),
+        .gain = (uint16_t)conversion->decoder.gain,
+    };
+    const struct plane terms = weigh_chroma(composer);
+    const struct plane luma =
+        is_shared ? plane_of(composer->builder->inputs, y) : source(composer, 0, NULL);
     const struct stage stage = {
-        .run = composer->rows->decode[conversion->to.count - 3][u->width < y->width],
-        .state = builder_copy(composer->builder, &decoding, sizeof decoding),
-        .taps = {{source(composer, 0, NULL)}, tap_of(composer, pairs, y->height)},
+        .run = composer->rows->decode[conversion->to.count - 3][is_shared ? y->step : 0],
+        .state = builder_copy(composer->builder, &weights, sizeof weights),
+        .taps = {{luma}, tap_of(composer, terms, y->height)},
     };
     add(composer, stage, into->height, into->count, into);
 }
@@ -212,6 +232,13 @@ static void decode(const struct composer *composer, const struct plane *into)
 static bool is_packed(const struct frame *frame)
 {
     return frame->count >= 3 && frame->components[0].step == frame->count;
+}
+
+/* Whether red, green and blue are all the same plain samples. */
+static bool is_grey(const struct frame *frame)
+{
+    const struct component *red = &frame->components[0];
+    return red->step == 1 && memcmp(red, red + 1, sizeof *red) == 0;
 }
 
 bool add_conversion_stages(struct builder *builder, const struct conversion *conversion,
@@ -226,9 +253,10 @@ bool add_conversion_stages(struct builder *builder, const struct conversion *con
             continue;
         if (conversion->method == METHOD_DECODE) {
             decode(&composer, &into);
-        } else if (conversion->method == METHOD_COPY && is_packed(from) && is_packed(to)) {
+        } else if (conversion->method == METHOD_COPY && is_packed(to) &&
+                   (is_packed(from) || is_grey(from))) {
             const struct stage stage = {
-                .run = rows->reorder[from->count - 3][to->count - 3],
+                .run = rows->reorder[to->count - 3][from->components[0].step / 2],
                 .state = conversion,
                 .taps = {{plane_of(builder->inputs, &from->components[0])}},
             };
