@@ -68,3 +68,15 @@ INLINE i16v narrow_sums(struct sums sums, int shift)
     return narrow_i32_i16(sums.low >> shift, sums.high >> shift);
 #endif
 }
+
+/* Lane i is the sum of the bytes 2i and 2i + 1. */
+INLINE u16v add_neighbours(u8v bytes)
+{
+#if defined(X86)
+    return (u16v)X86(maddubs_epi16)((native)bytes, (native)splat_u8(1));
+#elif defined(SIMD_neon)
+    return vpaddlq_u8(bytes);
+#else
+    return ((u16v)bytes & 0xff) + ((u16v)bytes >> 8);
+#endif
+}
