@@ -82,8 +82,8 @@ static bool configure_opencl(struct builder *builder, const struct node *node)
 const struct op letterbox_op = {
     .name = "letterbox",
     .doc = "Resizes an image to fit a size without changing its proportions, and fills the rest "
-           "with two bars. The picture's size is rounded to the nearest pixel, and an odd pixel "
-           "goes to the right or bottom bar.",
+           "with two bars. The picture's size is rounded to the nearest pixel, a half "
+           "upwards, and an odd pixel goes to the right or bottom bar.",
     .inputs = {{"image", "not empty", TYPE(U8) | TYPE(U16) | TYPE(I16) | TYPE(F32), FORM_IMAGE}},
     .outputs = {{"output", "of the same type and channels"}},
     .parameters = parameters,

@@ -9,6 +9,7 @@ kernel_sources += files(
   'weights.c',
 )
 simd_sources += files(
+  'halve.simd.c',
   'letterbox.simd.c',
   'normalize.simd.c',
   'pick.simd.c',

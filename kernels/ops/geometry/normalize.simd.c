@@ -12,23 +12,32 @@ struct normalizing {
     float means[MAX_CHANNELS + LANES_32], scales[MAX_CHANNELS + LANES_32];
 };
 
-static void normalize_interleaved(const struct row *row)
+/* From one vector to the next, the first lane's channel moves on by `advance`. */
+INLINE void normalize_elements(const struct row *row, acld_dtype dtype, size_t advance)
 {
-    const struct normalizing *state = row->state;
-    const acld_dtype dtype = state->dtype;
-    const size_t channels = state->channels, advance = LANES_32 % channels;
+    const struct normalizing state = *(const struct normalizing *)row->state;
     const void *in = row->in[0][0];
     float *out = row->out[0];
     size_t channel = 0;
     EACH_VECTOR(x, n, row->count, LANES_32, {
-        const f32v value = dtype == ACLD_U8    ? load_as_f32(ACLD_U8, in, x, n)
-                           : dtype == ACLD_F32 ? load_as_f32(ACLD_F32, in, x, n)
-                           : dtype == ACLD_U16 ? load_as_f32(ACLD_U16, in, x, n)
-                                               : load_as_f32(ACLD_I16, in, x, n);
-        const f32v difference = value - load_f32(state->means + channel, LANES_32);
-        store_f32(out + x, difference * load_f32(state->scales + channel, LANES_32), n);
-        channel += channel + advance < channels ? advance : advance - channels;
+        const f32v difference =
+            load_as_f32(dtype, in, x, n) - load_f32(state.means + channel, LANES_32);
+        store_f32(out + x, difference * load_f32(state.scales + channel, LANES_32), n);
+        if (advance)
+            channel += channel + advance < state.channels ? advance : advance - state.channels;
     });
+}
+
+static void normalize_interleaved(const struct row *row)
+{
+    const struct normalizing *state = row->state;
+    const size_t advance = LANES_32 % state->channels;
+    if (state->dtype != ACLD_U8)
+        normalize_elements(row, state->dtype, advance);
+    else if (advance)
+        normalize_elements(row, ACLD_U8, advance);
+    else
+        normalize_elements(row, ACLD_U8, 0);
 }
 
 static void normalize_planes(const struct row *row)
@@ -40,8 +49,10 @@ static void normalize_planes(const struct row *row)
     for (size_t c = 0; c < state->channels; c++) {
         const float mean = state->means[c], scale = state->scales[c];
         float *out = row->out[c];
-        EACH_VECTOR(x, n, row->count, LANES_32,
-                    { store_f32(out + x, (route_next_f32(&route, in, dtype) - mean) * scale, n); });
+        EACH_VECTOR(x, n, row->count, LANES_32, {
+            store_f32(out + x, (route_next_f32(&route, in, dtype, route.windows) - mean) * scale,
+                      n);
+        });
     }
 }
 

@@ -1,75 +1,109 @@
-/* Long stretches of neighbouring pixels are copied whole. Scattered pixels follow a route. */
+/* Long runs of neighbouring pixels are copied whole. What lies between them follows a route. */
 #include "kernels/ops/geometry/pick.h"
 #include "kernels/ops/geometry/route.simd.h"
 
-/* On average; a call of memcpy() costs about as much as routing this many bytes. */
-enum { SHORTEST_STRETCH = 64 };
+/* A call of memcpy() costs about as much as routing this many bytes. */
+enum { SHORTEST_COPY = 64 };
 
+/* A part of the output row. */
 struct stretch {
-    int32_t from; /* negative for the constant */
-    uint32_t bytes;
+    size_t bytes;
+    struct route route; /* if it has windows */
+    ptrdiff_t from;     /* else where the copy starts, negative for the constant */
+    const struct stretch *next;
 };
 
 struct picking {
-    size_t row_bytes;
-    struct route route;
     const struct stretch *stretches;
     const void *constant_row;
 };
 
-static void copy_stretches(const struct row *row)
+INLINE void follow_route(uint8_t *out, const void *in, const struct stretch *stretch,
+                         size_t windows)
 {
-    const struct picking *picking = row->state;
-    char *out = row->out[0], *end = out + picking->row_bytes;
-    for (const struct stretch *stretch = picking->stretches; out < end; stretch++)
-        out = mempcpy(out,
-                      stretch->from < 0 ? picking->constant_row
-                                        : (const char *)row->in[0][0] + stretch->from,
-                      stretch->bytes);
-}
-
-INLINE void follow_windows(const struct row *row, size_t windows)
-{
-    const struct picking *picking = row->state;
-    const void *in = row->in[0][0];
-    uint8_t *out = row->out[0];
-    struct route route = picking->route;
-    EACH_VECTOR(x, n, picking->row_bytes, LANES_8,
+    struct route route = stretch->route;
+    EACH_VECTOR(x, n, stretch->bytes, LANES_8,
                 { store_u8(out + x, route_next(&route, in, windows), n); });
 }
 
-static void follow_route(const struct row *row)
+static void pick_row(const struct row *row)
 {
     const struct picking *picking = row->state;
-    WITH_WINDOWS(picking->route, follow_windows, row);
+    const uint8_t *in = row->in[0][0];
+    uint8_t *out = row->out[0];
+    for (const struct stretch *stretch = picking->stretches; stretch; stretch = stretch->next) {
+        if (stretch->route.windows)
+            WITH_WINDOWS(stretch->route, follow_route, out, in, stretch);
+        else
+            memcpy(out, stretch->from < 0 ? picking->constant_row : in + stretch->from,
+                   stretch->bytes);
+        out += stretch->bytes;
+    }
+}
+
+/* Pixels of the output row, `end` not included. */
+struct pixels {
+    const struct pick *pick;
+    size_t start, end;
+};
+
+static size_t element_bytes(const struct pick *pick)
+{
+    return dtype_size(pick->to.value->tensor.dtype);
 }
 
 static ptrdiff_t source_of(const void *context, size_t vector, size_t lane)
 {
-    const struct pick *pick = context;
-    const size_t lanes = VECTOR_BYTES / dtype_size(pick->to.value->tensor.dtype);
-    const size_t element = min_size(vector * lanes + lane, pick->to.count - 1);
+    const struct pixels *pixels = context;
+    const struct pick *pick = pixels->pick;
     const size_t channels = pick->to.channels;
-    return (ptrdiff_t)((size_t)pick->columns[element / channels] * channels + element % channels);
+    const size_t element = vector * (VECTOR_BYTES / element_bytes(pick)) + lane;
+    const size_t x = pixels->start + element / channels;
+    return x < pixels->end ? (ptrdiff_t)((size_t)pick->columns[x] * channels + element % channels)
+                           : NO_ELEMENT;
 }
 
-static bool starts_stretch(const int32_t *columns, size_t x)
+/* Where the run of neighbours, or of constants, that ends at `end` starts. */
+static size_t run_start(const int32_t *columns, size_t end)
 {
-    return x == 0 || (columns[x] < 0) != (columns[x - 1] < 0) ||
-           (columns[x] >= 0 && columns[x] != columns[x - 1] + 1);
+    size_t x = end - 1;
+    while (x > 0 && (columns[x - 1] < 0 ? columns[x] < 0 : columns[x] == columns[x - 1] + 1))
+        x--;
+    return x;
 }
 
+static bool is_worth_copying(const struct pick *pick, size_t end)
+{
+    const size_t pixels = end - run_start(pick->columns, end);
+    return pick->columns[end - 1] < 0 ||
+           pixels * pick->to.channels * element_bytes(pick) >= SHORTEST_COPY;
+}
+
+/* From the right to the left, so that each one goes to the front of the list. */
 static const struct stretch *list_stretches(struct builder *builder, const struct pick *pick,
-                                            size_t count)
+                                            struct stage *stage)
 {
-    const size_t pixel = pick->to.channels * dtype_size(pick->to.value->tensor.dtype);
-    struct stretch *stretches = BUILDER_NEW(builder, struct stretch, count);
-    for (size_t x = 0, listed = 0; stretches && x < pick->to.count / pick->to.channels; x++) {
-        if (starts_stretch(pick->columns, x))
-            stretches[listed++].from = pick->columns[x] * (int32_t)pixel;
-        stretches[listed - 1].bytes += (uint32_t)pixel;
+    const size_t size = element_bytes(pick), pixel = pick->to.channels * size;
+    const struct stretch *list = NULL;
+    for (size_t end = pick->to.count / pick->to.channels, start; end > 0; end = start) {
+        start = end;
+        while (start > 0 && !is_worth_copying(pick, start))
+            start = run_start(pick->columns, start);
+        const bool is_routed = start < end;
+        if (!is_routed)
+            start = run_start(pick->columns, end);
+
+        struct stretch stretch = {(end - start) * pixel,
+                                  .from = pick->columns[start] * (ptrdiff_t)pixel, .next = list};
+        const struct route_request request = {divide_up(stretch.bytes, VECTOR_BYTES), VECTOR_BYTES,
+                                              size, source_of, &(struct pixels){pick, start, end}};
+        if (is_routed && !route_plan(builder, &request, &stage->taps[0], &stretch.route))
+            return NULL;
+        stage->cost += (0.05 + 0.02 * (double)stretch.route.windows) * (double)stretch.bytes /
+                       (double)pick->to.count;
+        list = builder_copy(builder, &stretch, sizeof stretch);
     }
-    return stretches;
+    return list;
 }
 
 bool TIERED(pick_add)(struct builder *builder, const struct pick *pick)
@@ -77,34 +111,16 @@ bool TIERED(pick_add)(struct builder *builder, const struct pick *pick)
     struct picking *picking = BUILDER_NEW(builder, struct picking, 1);
     if (!picking || !pick->rows || !pick->columns)
         return false;
-    const size_t size = dtype_size(pick->to.value->tensor.dtype);
     struct stage stage = {
-        .run = copy_stretches,
+        .run = pick_row,
         .state = picking,
         .taps = {{pick->from, pick->rows}},
         .outputs = {pick->to},
-        .cost = 0.05 * (double)size,
     };
-    picking->row_bytes = pick->to.count * size;
     if (pick->has_constant) {
         stage.taps[0].border = (struct border){BORDER_CONSTANT, pick->constant};
         picking->constant_row = pick_constant_row(builder, pick);
     }
-
-    size_t stretches = 0;
-    for (size_t x = 0; x < pick->to.count / pick->to.channels; x++)
-        stretches += starts_stretch(pick->columns, x);
-    if (pick->has_constant || stretches == 1 ||
-        stretches * SHORTEST_STRETCH <= picking->row_bytes) {
-        picking->stretches = list_stretches(builder, pick, stretches);
-        return builder_add_stage(builder, &stage);
-    }
-
-    const struct route_request request = {divide_up(picking->row_bytes, VECTOR_BYTES), VECTOR_BYTES,
-                                          size, source_of, pick};
-    if (!route_plan(builder, &request, &stage.taps[0], &picking->route))
-        return false;
-    stage.run = follow_route;
-    stage.cost += 0.02 * (double)(size * picking->route.windows);
+    picking->stretches = list_stretches(builder, pick, &stage);
     return builder_add_stage(builder, &stage);
 }

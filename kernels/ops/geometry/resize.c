@@ -37,7 +37,7 @@ bool resize_check(const struct resize *resize, const struct tensor *from, const 
         (is_area &&
          tensor_count(&between) > MOST_SWELLING * (tensor_count(from) + tensor_count(to))))
         return refuse(error, "%zu rows of %zu pixels are too many to hold; reduce the height first",
-                      from->shape[0], to->shape[1]);
+                      between.shape[0], between.shape[1]);
     return true;
 }
 
@@ -82,18 +82,19 @@ static void add_tap(struct float_sum *sum, const struct footprint *footprint, in
 }
 
 static double float_element(const struct resize *resize, const struct tensor *from,
-                            const struct footprint *rows, const struct footprint *columns,
-                            size_t channel)
+                            const struct footprint *footprints, int first, size_t channel)
 {
+    const struct footprint *inner = &footprints[first], *outer = &footprints[1 - first];
     struct float_sum total = {0};
-    for (int64_t j = 0; j < rows->count; j++) {
+    for (int64_t j = 0; j < outer->count; j++) {
         struct float_sum sum = {0};
-        for (int64_t i = 0; i < columns->count; i++) {
-            const double value =
-                image_get(from, resize->border, rows->first + j, columns->first + i, channel);
-            add_tap(&sum, columns, i, (float)value, from->dtype);
+        for (int64_t i = 0; i < inner->count; i++) {
+            const int64_t y = footprints[0].first + (first ? j : i);
+            const int64_t x = footprints[1].first + (first ? i : j);
+            add_tap(&sum, inner, i, (float)image_get(from, resize->border, y, x, channel),
+                    from->dtype);
         }
-        add_tap(&total, rows, j, sum.origin + sum.distance, from->dtype);
+        add_tap(&total, outer, j, sum.origin + sum.distance, from->dtype);
     }
     const float result = total.origin + total.distance;
     return from->dtype == ACLD_F32 ? result
@@ -105,11 +106,12 @@ double resize_element(const struct resize *resize, const struct tensor *from,
 {
     const struct axis down = axis_of(resize, from, to, 0), across = axis_of(resize, from, to, 1);
     if (resize->interpolation == RESIZE_NEAREST)
-        return image_get(from, resize->border, nearest_index(down, y), nearest_index(across, x),
+        return image_get(from, resize->border, picked_index(down, y), picked_index(across, x),
                          channel);
-    const struct footprint rows = footprint_of(down, y), columns = footprint_of(across, x);
-    return (from->dtype == ACLD_U8 ? fixed_element : float_element)(resize, from, &rows, &columns,
-                                                                    channel);
+    const struct footprint footprints[] = {footprint_of(down, y), footprint_of(across, x)};
+    return from->dtype == ACLD_U8
+               ? fixed_element(resize, from, &footprints[0], &footprints[1], channel)
+               : float_element(resize, from, footprints, first_axis(from, to), channel);
 }
 
 static void reference(const struct node *node, const struct tensor *inputs,
@@ -123,19 +125,19 @@ static void reference(const struct node *node, const struct tensor *inputs,
 }
 
 static bool add_launch(struct builder *builder, const struct resize *resize, struct value *from,
-                       struct value *to, int axis)
+                       struct value *to, int axis, bool is_last)
 {
     const struct tensor *input = &from->tensor, *output = &to->tensor;
-    const acld_dtype dtype = axis == 1 ? input->dtype : output->dtype;
+    const acld_dtype dtype = is_last ? output->dtype : input->dtype;
     const bool is_fixed = dtype == ACLD_U8;
     struct weights weights;
     if (!weights_tabulate(builder, axis_of(resize, input, output, axis), is_fixed, &weights))
         return false;
 
     const size_t length = output->shape[axis], count = tensor_count(output);
-    const int shift = axis == 1 ? WEIGHT_BITS - BETWEEN_BITS : WEIGHT_BITS + BETWEEN_BITS;
-    const double outside = ldexp(resize->border.value, is_fixed && axis == 0 ? BETWEEN_BITS : 0);
-    const float bias = rounding_bias(axis == 1 ? ROUNDING_NEAREST : resize->rounding);
+    const int shift = is_last ? WEIGHT_BITS + BETWEEN_BITS : WEIGHT_BITS - BETWEEN_BITS;
+    const double outside = ldexp(resize->border.value, is_fixed && is_last ? BETWEEN_BITS : 0);
+    const float bias = rounding_bias(is_last ? resize->rounding : ROUNDING_NEAREST);
     struct value *firsts = builder_constant(builder, SHAPED(ACLD_I32, length), weights.firsts);
     struct value *values =
         builder_constant(builder, SHAPED(ACLD_F32, length, weights.taps), weights.values);
@@ -155,19 +157,33 @@ static bool add_launch(struct builder *builder, const struct resize *resize, str
 bool resize_add_opencl(struct builder *builder, const struct resize *resize, struct value *from,
                        struct value *to)
 {
-    if (resize->interpolation == RESIZE_NEAREST) {
-        const struct pick pick = nearest_pick(builder, resize, from, to);
+    if (is_pick(resize, &from->tensor, &to->tensor)) {
+        const struct pick pick = resize_pick(builder, resize, from, to);
         return pick_add_opencl(builder, &pick);
     }
     struct value *between = builder_temporary(builder, between_shape(&from->tensor, &to->tensor));
-    return add_launch(builder, resize, from, between, 1) &&
-           add_launch(builder, resize, between, to, 0);
+    const int first = first_axis(&from->tensor, &to->tensor);
+    return add_launch(builder, resize, from, between, first, false) &&
+           add_launch(builder, resize, between, to, 1 - first, true);
 }
 
 static bool configure_opencl(struct builder *builder, const struct node *node)
 {
     return resize_add_opencl(builder, node->parameters, input_of(builder, 0),
                              output_of(builder, 0));
+}
+
+/* Whole factors have paths of their own, which chance would seldom find. */
+static void example(struct node *node, size_t height, size_t width)
+{
+    struct resize *resize = node->parameters;
+    const size_t factor = (size_t)resize->width % 4;
+    if (factor < 2 || resize->height % 2)
+        return;
+    resize->height = (int64_t)max_size(height / factor, 1);
+    resize->width = (int64_t)max_size(width, 1);
+    node->inputs[0].shape[0] = factor * (size_t)resize->height;
+    node->inputs[0].shape[1] = factor * (size_t)resize->width;
 }
 
 const struct op resize_op = {
@@ -183,4 +199,5 @@ const struct op resize_op = {
     .reference = reference,
     .cpu = {EVERY_TIER(resize_configure)},
     .opencl = configure_opencl,
+    .example = example,
 };

@@ -16,10 +16,12 @@ kernel void resize_axis(global const void *input, global void *output, global co
     int whole = (int)(bias * (1 << shift));
     float origin = 0, distance = 0;
     for (uint tap = 0; tap < taps; tap++) {
+        const float weight = weights[index * taps + tap];
+        if (weight == 0 && tap > 0)
+            continue; /* it only fills up the footprint, and must not bring in a NaN */
         const int source = border_index(border, firsts[index] + (int)tap, input_length);
         const float value =
             source < 0 ? outside : load_float(input_dtype, input, start + source * stride);
-        const float weight = weights[index * taps + tap];
         if (tap == 0 && dtype != F32)
             origin = value;
         if (dtype == U8)

@@ -1,6 +1,6 @@
 /*
- * Resizing weighs columns into a temporary, and then rows of that. u8 goes through fixed point and
- * other types through f32. Other operators can resize between values of their own.
+ * Resizing weighs one axis into a temporary, and then the other axis of that. u8 goes through fixed
+ * point and other types through f32. Other operators can resize between values of their own.
  */
 #pragma once
 
@@ -47,5 +47,8 @@ double resize_element(const struct resize *resize, const struct tensor *from,
 typedef bool resize_function(struct builder *builder, const struct resize *resize,
                              struct value *from, struct value *to);
 resize_function EVERY_TIER(resize_add), resize_add_opencl;
+
+/* Only for u8, with each pixel the mean of two by two. */
+resize_function EVERY_TIER(halve_add);
 
 DECLARE_TIERS(resize_configure)

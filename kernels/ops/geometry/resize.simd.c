@@ -1,20 +1,23 @@
 /*
- * The first stage weighs columns, which a route brings together, and the second weighs rows. So
- * an input row is read only if some output row needs it, and once however many do.
+ * One stage weighs columns, which a route brings together, and another weighs rows. An input row
+ * is read only if some output row needs it, and its columns are weighed once however many do.
  */
 #include "kernels/ops/geometry/route.simd.h"
 #include "kernels/ops/geometry/weights.h"
+#include "kernels/simd/convert.h"
+#include "kernels/simd/stencil.h"
 #include "kernels/simd/sums.h"
 
-/* How far a footprint, with its zeros, can reach outside the image. */
-enum { OVERHANG = 4 };
+/* How far a footprint can reach outside the image. */
+enum { OVERHANG = 2 };
 
 struct weighing {
-    acld_dtype dtype; /* the image's */
+    acld_dtype from, to;
+    bool is_whole; /* the image's elements are integers */
     size_t taps;
     const void *weights; /* in the order of use: i16 in pairs for u8, else f32 */
     struct route route;  /* for columns */
-    float bias;          /* for rows */
+    float bias;
 };
 
 INLINE size_t pairs_in(size_t taps)
@@ -42,9 +45,9 @@ static void weigh_columns_fixed(const struct row *row)
 {
     const struct weighing *weighing = row->state;
     const size_t pairs = pairs_in(weighing->taps);
-    if (pairs == 1)
+    if (IS_COMMON(pairs, 1))
         WITH_WINDOWS(weighing->route, weigh_column_pairs, row, 1);
-    else if (pairs == 2)
+    else if (IS_COMMON(pairs, 2))
         WITH_WINDOWS(weighing->route, weigh_column_pairs, row, 2);
     else
         weigh_column_pairs(row, pairs, weighing->route.windows);
@@ -58,7 +61,7 @@ INLINE void weigh_row_pairs(const struct row *row, const void *const *in, const 
     const struct weighing *weighing = row->state;
     const struct sums bias = splat_sums((int32_t)(weighing->bias * (1 << SHIFT)));
     uint8_t *out = row->out[0];
-    EACH_VECTOR(x, n, row->count, LANES_8, {
+    EACH_VECTOR_OVERLAPPING(x, n, row->count, LANES_8, {
         struct sums first = bias, second = bias;
         for (size_t tap = 0; tap < taps; tap += 2) {
             const int16_t *a = (const int16_t *)in[tap] + x;
@@ -89,53 +92,96 @@ static void weigh_rows_fixed(const struct row *row)
         weigh_row_pairs(row, in, w, taps);
 }
 
-/* Integers are summed as distances from the first, so that a flat image stays exactly flat. */
-INLINE f32v origin_of(f32v first, acld_dtype dtype)
+/* The commonest case, with constants for the compiler. */
+INLINE struct weighing two_floats(const struct weighing *weighing)
 {
-    return dtype == ACLD_F32 ? splat_f32(0) : first;
+    return (struct weighing){ACLD_F32, ACLD_F32, false, 2, weighing->weights, weighing->route};
+}
+
+/* Integers are summed as distances from the first, so that a flat image stays exactly flat. */
+INLINE f32v origin_of(const struct weighing *weighing, f32v first)
+{
+    return weighing->is_whole ? first : splat_f32(0);
+}
+
+INLINE void store_sum(const struct weighing *weighing, void *out, ptrdiff_t x, f32v sum,
+                      ptrdiff_t n)
+{
+    if (weighing->to == ACLD_F32) {
+        store_f32((float *)out + x, sum, n);
+    } else {
+        const f32v bias = (f32v)((i32v)splat_f32(weighing->bias) | ((i32v)sum & INT32_MIN));
+        store_i32_as(weighing->to == ACLD_U16 ? ACLD_U16 : ACLD_I16, out, x,
+                     truncate_f32(sum + bias), n);
+    }
+}
+
+INLINE void weigh_column_floats(const struct row *row, struct weighing weighing, size_t windows)
+{
+    const float *weights = weighing.weights;
+    const void *in = row->in[0][0];
+    void *out = row->out[0];
+    EACH_VECTOR(x, n, row->count, LANES_32, {
+        const f32v first = route_next_f32(&weighing.route, in, weighing.from, windows);
+        const f32v origin = origin_of(&weighing, first);
+        f32v distance = load_f32(weights, LANES_32) * (first - origin);
+        for (size_t tap = 1; tap < weighing.taps; tap++)
+            distance += load_f32(weights + tap * LANES_32, LANES_32) *
+                        (route_next_f32(&weighing.route, in, weighing.from, windows) - origin);
+        weights += weighing.taps * LANES_32;
+        store_sum(&weighing, out, x, weighing.is_whole ? origin + distance : distance, n);
+    });
 }
 
 static void weigh_columns_float(const struct row *row)
 {
-    struct weighing weighing = *(const struct weighing *)row->state;
-    const float *weights = weighing.weights;
-    const void *in = row->in[0][0];
-    float *out = row->out[0];
-    EACH_VECTOR(x, n, row->count, LANES_32, {
-        const f32v first = route_next_f32(&weighing.route, in, weighing.dtype);
-        const f32v origin = origin_of(first, weighing.dtype);
-        f32v distance = load_f32(weights, LANES_32) * (first - origin);
+    const struct weighing *weighing = row->state;
+    if (!weighing->is_whole && IS_COMMON(weighing->taps, 2))
+        WITH_WINDOWS(weighing->route, weigh_column_floats, row, two_floats(weighing));
+    else
+        weigh_column_floats(row, *weighing, weighing->route.windows);
+}
+
+INLINE f32v load_float(acld_dtype dtype, const void *row, ptrdiff_t x, ptrdiff_t n)
+{
+    return dtype == ACLD_F32 ? load_as_f32(ACLD_F32, row, x, n)
+                             : load_as_f32(dtype == ACLD_U16 ? ACLD_U16 : ACLD_I16, row, x, n);
+}
+
+INLINE void weigh_row_floats(const struct row *row, struct weighing weighing, const void *const *in,
+                             const float *weights)
+{
+    void *out = row->out[0];
+    EACH_VECTOR_OVERLAPPING(x, n, row->count, LANES_32, {
+        const f32v first = load_float(weighing.from, in[0], x, n);
+        const f32v origin = origin_of(&weighing, first);
+        f32v distance = weights[0] * (first - origin);
         for (size_t tap = 1; tap < weighing.taps; tap++)
-            distance += load_f32(weights + tap * LANES_32, LANES_32) *
-                        (route_next_f32(&weighing.route, in, weighing.dtype) - origin);
-        weights += weighing.taps * LANES_32;
-        store_f32(out + x, origin + distance, n);
+            distance += weights[tap] * (load_float(weighing.from, in[tap], x, n) - origin);
+        store_sum(&weighing, out, x, weighing.is_whole ? origin + distance : distance, n);
     });
 }
 
 static void weigh_rows_float(const struct row *row)
 {
-    const struct weighing weighing = *(const struct weighing *)row->state;
-    const float *weights = (const float *)weighing.weights + row->y * weighing.taps;
+    struct weighing weighing = *(const struct weighing *)row->state;
+    const float *w = (const float *)weighing.weights + row->y * weighing.taps;
     const void *const *in = row->in[0];
-    void *out = row->out[0];
-    EACH_VECTOR(x, n, row->count, LANES_32, {
-        const f32v first = load_f32((const float *)in[0] + x, n);
-        const f32v origin = origin_of(first, weighing.dtype);
-        f32v distance = weights[0] * (first - origin);
-        for (size_t tap = 1; tap < weighing.taps; tap++)
-            distance += weights[tap] * (load_f32((const float *)in[tap] + x, n) - origin);
-        const f32v result = origin + distance;
-        if (weighing.dtype == ACLD_F32) {
-            store_f32((float *)out + x, result, n);
-        } else {
-            const f32v bias = (f32v)((i32v)splat_f32(weighing.bias) | ((i32v)result & INT32_MIN));
-            const i32v whole = truncate_f32(result + bias);
-            const u8v fitted = weighing.dtype == ACLD_U16 ? (u8v)narrow_i32_u16(whole, whole)
-                                                          : (u8v)narrow_i32_i16(whole, whole);
-            store_low_half((uint16_t *)out + x, fitted, 2 * n);
-        }
-    });
+    while (is_filler(w, weighing.taps - 1))
+        weighing.taps--;
+    if (!weighing.is_whole && IS_COMMON(weighing.taps, 2))
+        weigh_row_floats(row, two_floats(&weighing), (const void *[]){in[0], in[1]},
+                         (float[]){w[0], w[1]});
+    else
+        weigh_row_floats(row, weighing, in, w);
+}
+
+static struct weighing weighing_of(const struct resize *resize, const struct value *from,
+                                   const struct value *to, size_t taps)
+{
+    const acld_dtype input = from->tensor.dtype, output = to->tensor.dtype;
+    return (struct weighing){input, output, input != ACLD_F32 || output != ACLD_F32, taps,
+                             .bias = rounding_bias(resize->rounding)};
 }
 
 /* A vector of the route serves one vector of output, with one tap of each element or a pair. */
@@ -167,8 +213,10 @@ static ptrdiff_t source_of(const void *context, size_t vector, size_t index)
     const struct tap *tap = layout->tap;
     const struct lane lane = lane_at(layout, vector, index);
     const ptrdiff_t channels = (ptrdiff_t)tap->plane.channels;
-    ptrdiff_t x = layout->weights.firsts[lane.pixel] +
-                  (ptrdiff_t)min_size(lane.tap, layout->weights.taps - 1);
+    const size_t taps = layout->weights.taps;
+    if (lane.tap >= taps || is_filler(layout->weights.values + lane.pixel * taps, lane.tap))
+        return NO_ELEMENT;
+    ptrdiff_t x = layout->weights.firsts[lane.pixel] + (ptrdiff_t)lane.tap;
     if (tap->border.mode != BORDER_CONSTANT)
         x = border_index(tap->border.mode, x, (ptrdiff_t)tap->plane.count / channels);
     return x * channels + (ptrdiff_t)lane.channel;
@@ -215,8 +263,8 @@ static bool add_columns(struct builder *builder, const struct resize *resize, st
     const size_t groups = divide_up(layout.weights.taps, layout.group);
     const struct route_request request = {divide_up(layout.count, layout.outputs) * groups,
                                           VECTOR_BYTES, is_fixed ? 1 : 4, source_of, &layout};
-    struct weighing weighing = {from->tensor.dtype, layout.weights.taps,
-                                lay_out_weights(builder, &layout, request.vectors)};
+    struct weighing weighing = weighing_of(resize, from, to, layout.weights.taps);
+    weighing.weights = lay_out_weights(builder, &layout, request.vectors);
     if (!route_plan(builder, &request, &stage.taps[0], &weighing.route))
         return false;
     stage.state = builder_copy(builder, &weighing, sizeof weighing);
@@ -242,8 +290,8 @@ static bool add_rows(struct builder *builder, const struct resize *resize, struc
     if (!weights_tabulate(builder, axis_of(resize, &from->tensor, &to->tensor, 0), is_fixed,
                           &weights))
         return false;
-    struct weighing weighing = {to->tensor.dtype, weights.taps, weights.values,
-                                .bias = rounding_bias(resize->rounding)};
+    struct weighing weighing = weighing_of(resize, from, to, weights.taps);
+    weighing.weights = weights.values;
     struct border border = resize->border;
     if (is_fixed) {
         weighing.weights = pair_weights(builder, &weights, to->tensor.shape[0]);
@@ -259,14 +307,28 @@ static bool add_rows(struct builder *builder, const struct resize *resize, struc
     return builder_add_stage(builder, &stage);
 }
 
+static bool is_halving(const struct resize *resize, const struct tensor *from,
+                       const struct tensor *to)
+{
+    return from->dtype == ACLD_U8 && from->shape[0] == 2 * to->shape[0] &&
+           from->shape[1] == 2 * to->shape[1] &&
+           (resize->interpolation == RESIZE_AREA ||
+            (resize->interpolation == RESIZE_BILINEAR && resize->sampling == SAMPLING_CENTER));
+}
+
 bool TIERED(resize_add)(struct builder *builder, const struct resize *resize, struct value *from,
                         struct value *to)
 {
-    if (resize->interpolation == RESIZE_NEAREST) {
-        const struct pick pick = nearest_pick(builder, resize, from, to);
+    if (is_pick(resize, &from->tensor, &to->tensor)) {
+        const struct pick pick = resize_pick(builder, resize, from, to);
         return TIERED(pick_add)(builder, &pick);
     }
+    if (is_halving(resize, &from->tensor, &to->tensor))
+        return TIERED(halve_add)(builder, resize, from, to);
     struct value *between = builder_temporary(builder, between_shape(&from->tensor, &to->tensor));
+    if (first_axis(&from->tensor, &to->tensor) == 0)
+        return add_rows(builder, resize, from, between) &&
+               add_columns(builder, resize, between, to);
     return add_columns(builder, resize, from, between) && add_rows(builder, resize, between, to);
 }
 

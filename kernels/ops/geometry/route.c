@@ -18,13 +18,16 @@ static void cover_block(const struct route_request *request, const struct tap *t
     const ptrdiff_t end = (ptrdiff_t)(tap->plane.count + tap->margin * tap->plane.channels) * size;
     const size_t lanes = WINDOW_BYTES / request->lane_bytes;
     ptrdiff_t places[WINDOW_BYTES];
-    for (size_t lane = 0; lane < lanes; lane++)
-        places[lane] = request->source(request->context, vector, block * lanes + lane) * size;
+    size_t left = 0;
+    for (size_t lane = 0; lane < lanes; lane++) {
+        const ptrdiff_t source = request->source(request->context, vector, block * lanes + lane);
+        places[lane] = source == NO_ELEMENT ? NO_ELEMENT : source * size;
+        left += source != NO_ELEMENT;
+    }
 
     memset(cover->starts, 0, sizeof cover->starts);
     memset(cover->indexes, NO_BYTE, sizeof cover->indexes);
-    cover->count = 0;
-    for (size_t left = lanes; left > 0; cover->count++) {
+    for (cover->count = 0; left > 0; cover->count++) {
         ptrdiff_t start = end - WINDOW_BYTES;
         for (size_t lane = 0; lane < lanes; lane++)
             start = places[lane] < start ? places[lane] : start;
@@ -35,7 +38,7 @@ static void cover_block(const struct route_request *request, const struct tap *t
             uint8_t *indexes = cover->indexes[cover->count] + lane * request->lane_bytes;
             for (ptrdiff_t byte = 0; byte < size; byte++)
                 indexes[byte] = (uint8_t)(places[lane] - start + byte);
-            places[lane] = PTRDIFF_MAX;
+            places[lane] = NO_ELEMENT;
             left--;
         }
     }

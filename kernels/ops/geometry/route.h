@@ -9,6 +9,9 @@
 
 enum { WINDOW_BYTES = 16 };
 
+/* The source of a lane that is left zero. */
+#define NO_ELEMENT PTRDIFF_MAX
+
 struct route {
     size_t windows;         /* for each block */
     const int32_t *starts;  /* [vector][window][block], in bytes from pixel 0 */

@@ -6,7 +6,7 @@
  * Where a sample falls exactly between two pixels, rounding errors choose. So center and
  * align_corners take ACL's steps in f32, and top_left takes OpenCV's in f64.
  */
-int32_t nearest_index(struct axis axis, size_t index)
+static int32_t nearest_index(struct axis axis, size_t index)
 {
     double position = 0;
     if (axis.resize->sampling == SAMPLING_CENTER)
@@ -40,6 +40,20 @@ struct footprint footprint_of(struct axis axis, size_t index)
     /* A sample that is on a pixel needs none of those after it. */
     return (struct footprint){axis, (int64_t)pixel + 1 - reach,
                               position == pixel ? reach : 2 * reach, position - pixel};
+}
+
+int32_t picked_index(struct axis axis, size_t index)
+{
+    return axis.resize->interpolation == RESIZE_NEAREST ? nearest_index(axis, index)
+                                                        : (int32_t)footprint_of(axis, index).first;
+}
+
+static size_t most_taps(struct axis axis)
+{
+    size_t taps = 0;
+    for (size_t i = 0; i < (size_t)axis.to; i++)
+        taps = max_size(taps, (size_t)footprint_of(axis, i).count);
+    return taps;
 }
 
 static double cubic(double distance)
@@ -80,12 +94,9 @@ float rounding_bias(enum rounding rounding)
 bool weights_tabulate(struct builder *builder, struct axis axis, bool is_fixed,
                       struct weights *weights)
 {
-    const size_t length = (size_t)axis.to;
-    size_t taps = 0;
-    for (size_t i = 0; i < length; i++)
-        taps = max_size(taps, (size_t)footprint_of(axis, i).count);
+    const size_t length = (size_t)axis.to, taps = most_taps(axis);
     int32_t *firsts = BUILDER_NEW(builder, int32_t, length);
-    float *values = BUILDER_NEW(builder, float, length *taps);
+    float *values = builder_allocate(builder, length * taps, sizeof(float));
     if (!firsts || !values)
         return false;
     for (size_t i = 0; i < length; i++) {
@@ -98,27 +109,36 @@ bool weights_tabulate(struct builder *builder, struct axis axis, bool is_fixed,
     return true;
 }
 
-static const int32_t *nearest_indexes(struct builder *builder, struct axis axis)
+bool is_pick(const struct resize *resize, const struct tensor *from, const struct tensor *to)
+{
+    return resize->interpolation == RESIZE_NEAREST ||
+           (most_taps(axis_of(resize, from, to, 0)) == 1 &&
+            most_taps(axis_of(resize, from, to, 1)) == 1);
+}
+
+static const int32_t *picked_indexes(struct builder *builder, struct axis axis)
 {
     int32_t *indexes = BUILDER_NEW(builder, int32_t, (size_t)axis.to);
     for (size_t i = 0; indexes && i < (size_t)axis.to; i++)
-        indexes[i] = nearest_index(axis, i);
+        indexes[i] = picked_index(axis, i);
     return indexes;
 }
 
-struct pick nearest_pick(struct builder *builder, const struct resize *resize, struct value *from,
-                         struct value *to)
+struct pick resize_pick(struct builder *builder, const struct resize *resize, struct value *from,
+                        struct value *to)
 {
     return (struct pick){
         .from = image_plane(from),
         .to = image_plane(to),
-        .rows = nearest_indexes(builder, axis_of(resize, &from->tensor, &to->tensor, 0)),
-        .columns = nearest_indexes(builder, axis_of(resize, &from->tensor, &to->tensor, 1)),
+        .rows = picked_indexes(builder, axis_of(resize, &from->tensor, &to->tensor, 0)),
+        .columns = picked_indexes(builder, axis_of(resize, &from->tensor, &to->tensor, 1)),
     };
 }
 
 struct tensor between_shape(const struct tensor *from, const struct tensor *to)
 {
-    return SHAPED(from->dtype == ACLD_U8 ? ACLD_I16 : ACLD_F32, from->shape[0], to->shape[1],
+    const bool columns_lead = first_axis(from, to) == 1;
+    return SHAPED(from->dtype == ACLD_U8 ? ACLD_I16 : ACLD_F32,
+                  (columns_lead ? from : to)->shape[0], (columns_lead ? to : from)->shape[1],
                   image_channels(from));
 }

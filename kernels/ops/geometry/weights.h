@@ -21,7 +21,9 @@ static inline struct axis axis_of(const struct resize *resize, const struct tens
     return (struct axis){resize, (int64_t)from->shape[axis], (int64_t)to->shape[axis]};
 }
 
-int32_t nearest_index(struct axis axis, size_t index);
+/* The one pixel that is copied, if is_pick(). */
+int32_t picked_index(struct axis axis, size_t index);
+
 struct footprint footprint_of(struct axis axis, size_t index);
 
 /* Of pixel first + tap. In fixed point they are whole, and add up to exactly 1 << WEIGHT_BITS. */
@@ -37,11 +39,28 @@ struct weights {
     const float *values; /* [index][tap] */
 };
 
+/* Such a tap must not be read, since zero times infinity or NaN would spoil the sum. */
+static inline bool is_filler(const float *weights, size_t tap)
+{
+    return tap > 0 && weights[tap] == 0;
+}
+
 bool weights_tabulate(struct builder *builder, struct axis axis, bool is_fixed,
                       struct weights *weights);
 
-struct pick nearest_pick(struct builder *builder, const struct resize *resize, struct value *from,
-                         struct value *to);
+/* Whether each output pixel is a copy of one input pixel, and the pick that does so. */
+bool is_pick(const struct resize *resize, const struct tensor *from, const struct tensor *to);
+struct pick resize_pick(struct builder *builder, const struct resize *resize, struct value *from,
+                        struct value *to);
 
-/* The temporary, with the input's rows and the output's columns. */
+/*
+ * Columns cost more than rows, so they are weighed where there are fewer rows. Not so for u8,
+ * which is cheapest to gather while it is still bytes.
+ */
+static inline int first_axis(const struct tensor *from, const struct tensor *to)
+{
+    return from->dtype == ACLD_U8 || to->shape[0] >= from->shape[0];
+}
+
+/* The temporary, in which the first axis has its new length. */
 struct tensor between_shape(const struct tensor *from, const struct tensor *to);
