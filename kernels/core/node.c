@@ -76,19 +76,13 @@ static bool refuse_type(const struct port *port, size_t index, acld_dtype given,
                   index, dtype_name(given), taken.string, wanted, numpy, wanted + 1);
 }
 
-static bool is_image(const struct tensor *tensor)
-{
-    return tensor->rank == 2 ||
-           (tensor->rank == 3 && tensor->shape[2] >= 1 && tensor->shape[2] <= MAX_CHANNELS);
-}
-
 static bool check_input(const struct node *node, size_t index, struct error *error)
 {
     const struct port *port = &node->op->inputs[min_size(index, count_ports(node->op->inputs) - 1)];
     const struct tensor *input = &node->inputs[index], *first = &node->inputs[0];
     if (!(port->types >> input->dtype & 1))
         return refuse_type(port, index, input->dtype, error);
-    if (port->form == FORM_IMAGE && !is_image(input))
+    if (port->form == FORM_IMAGE && !tensor_is_image(input))
         return refuse(error,
                       "input %zu is %s, and must be an image: [H, W], or [H, W, C] with 1 to %d "
                       "channels",

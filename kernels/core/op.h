@@ -22,6 +22,12 @@ enum form {
     FORM_IMAGE, /* [H, W], or [H, W, C] with 1 to MAX_CHANNELS channels */
 };
 
+static inline bool tensor_is_image(const struct tensor *tensor)
+{
+    return tensor->rank == 2 ||
+           (tensor->rank == 3 && tensor->shape[2] >= 1 && tensor->shape[2] <= MAX_CHANNELS);
+}
+
 /* An input or an output. Types, form and sameness are rules for inputs, checked before validate. */
 struct port {
     const char *name, *doc;

@@ -1,7 +1,8 @@
 /*
  * Runs the cases in the JSON files on the command line on every backend, the reference included.
  * A case has `about`, `op`, `params` and `inputs`, and then `outputs` or a part of the `error`. A
- * tensor's `values` repeat until it is full, and may be "nan", "inf" or "-inf".
+ * tensor's `values` repeat until it is full, and may be "nan", "inf" or "-inf". Where floats that
+ * are the same on every backend only approximate the true ones, a `tolerance` says how well.
  */
 #include <jansson.h>
 
@@ -100,9 +101,11 @@ static bool passes(const json_t *json, struct target target, struct region *regi
     struct plan *plan = make_node_plan(&node, target, 1);
     run_plan(plan, given, NULL);
     plan_destroy(plan);
+    const double tolerance =
+        node.op->tolerance + json_number_value(json_object_get(json, "tolerance"));
     for (size_t i = 0; agrees && i < node.output_count; i++) {
         const struct tensor expected = read_tensor(json_array_get(outputs, i), region);
-        agrees = tensors_agree(&results[i], &expected, node.op->tolerance);
+        agrees = tensors_agree(&results[i], &expected, tolerance);
     }
     return agrees;
 }
