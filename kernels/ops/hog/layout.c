@@ -1,6 +1,7 @@
 #include "kernels/ops/hog/layout.h"
 
 #include <math.h>
+#include <string.h>
 
 const char *const hog_norm_names[] = {"l2hys", "l2", "l1", NULL};
 const char *const hog_order_names[] = {"rows", "columns", NULL};
@@ -22,14 +23,34 @@ uint32_t hog_size(struct numbers list, size_t model, size_t axis, uint32_t other
     return list.count ? (uint32_t)list.items[(2 * model + axis) % list.count] : otherwise;
 }
 
+static uint32_t cell_size(const struct hog *hog, size_t model, size_t axis)
+{
+    return hog_size(hog->cell, model, axis, 8);
+}
+
+uint32_t hog_block_stride(const struct hog *hog, size_t model, size_t axis)
+{
+    return hog_size(hog->block_stride, model, axis, cell_size(hog, model, axis));
+}
+
+static uint32_t common_divisor(uint32_t a, uint32_t b)
+{
+    while (b) {
+        const uint32_t rest = a % b;
+        a = b, b = rest;
+    }
+    return a;
+}
+
 /* The lengths that the parameters give. */
 static struct hog_axis given_axis(const struct hog *hog, size_t model, size_t index)
 {
-    const uint32_t cell = hog_size(hog->cell, model, index, 8);
+    const uint32_t cell = cell_size(hog, model, index);
     return (struct hog_axis){
         .cell = cell,
         .block = hog_size(hog->block, model, index, 2 * cell),
-        .stride = hog_size(hog->block_stride, model, index, cell),
+        .stride = common_divisor(hog_block_stride(hog, model, index),
+                                 hog_size(hog->window_stride, model, index, 0)),
     };
 }
 
@@ -39,6 +60,7 @@ bool hog_validate(struct hog *hog, size_t models, struct error *error)
     if (!hog_check_list("cell", hog->cell, 2, models, error) ||
         !hog_check_list("block", hog->block, 2, models, error) ||
         !hog_check_list("block_stride", hog->block_stride, 2, models, error) ||
+        !hog_check_list("window_stride", hog->window_stride, 2, models, error) ||
         !hog_check_list("bins", hog->bins, 1, models, error))
         return false;
     for (size_t i = 0; i < 2 * models; i++) {
@@ -82,6 +104,12 @@ struct hog_layout hog_layout(const struct hog *hog, size_t model, const struct t
     const float range = !hog->gradient.is_signed ? 180 : hog->gradient.precise ? 360 : 255;
     layout.bins_per_unit = (float)layout.bins / range;
     return layout;
+}
+
+bool hog_same_layout(const struct hog_layout *a, const struct hog_layout *b)
+{
+    return a->bins == b->bins && memcmp(&a->x, &b->x, sizeof a->x) == 0 &&
+           memcmp(&a->y, &b->y, sizeof a->y) == 0;
 }
 
 float hog_weight(const struct hog *hog, const struct hog_axis *axis, size_t cell, size_t pixel)

@@ -17,6 +17,7 @@ enum hog_norm { HOG_L2HYS, HOG_L2, HOG_L1 };
 struct hog {
     struct hog_gradient gradient;
     struct numbers cell, block, block_stride, bins;
+    struct numbers window_stride; /* a detector's, which may need blocks between the blocks */
     enum hog_norm norm;
     enum { ORDER_ROWS, ORDER_COLUMNS } order;
     double clip, first_bin, sigma;
@@ -63,7 +64,7 @@ struct hog_axis {
     uint32_t reach;                          /* of a cell's weights beyond its own pixels */
 };
 
-/* One model's descriptor. It has no padding, so equal layouts have equal bytes. */
+/* One model's descriptor. */
 struct hog_layout {
     struct hog_axis x, y;
     uint32_t bins, depth;       /* values in a cell, and in a block */
@@ -77,11 +78,17 @@ bool hog_check_list(const char *name, struct numbers list, size_t each, size_t m
 /* From a list of sizes: a model's width for axis 0, and its height for axis 1. */
 uint32_t hog_size(struct numbers list, size_t model, size_t axis, uint32_t otherwise);
 
+/* Along an axis, from a block of a window to its next. */
+uint32_t hog_block_stride(const struct hog *hog, size_t model, size_t axis);
+
 /* For validate. The rest of this header relies on it. */
 bool hog_validate(struct hog *hog, size_t models, struct error *error);
 
 /* The input is a u8 image, or else a descriptor. */
 struct hog_layout hog_layout(const struct hog *hog, size_t model, const struct tensor *input);
+
+/* Of two models of one detector. */
+bool hog_same_layout(const struct hog_layout *a, const struct hog_layout *b);
 
 /* f32 [blocks down, blocks across, depth] */
 static inline struct tensor hog_shape(const struct hog_layout *layout)
@@ -114,5 +121,5 @@ const float *hog_weights(struct builder *builder, const struct hog *hog,
 const int32_t *hog_first_rows(struct builder *builder, size_t count, size_t repeats,
                               size_t spacing);
 
-/* Gives an example's lists the sizes of 1 to 3 models, and returns the first one's number. */
+/* Gives an example's lists the sizes of a few models, and returns the first one's number. */
 size_t hog_example(struct hog *hog, size_t models, size_t chance);

@@ -1,4 +1,4 @@
-operators += ['hog_descriptor', 'hog_gradient']
-kernel_sources += files('descriptor.c', 'gradient.c', 'layout.c')
-simd_sources += files('descriptor.simd.c', 'gradient.simd.c')
-opencl_sources += files('hog.cl')
+operators += ['hog_descriptor', 'hog_detect', 'hog_gradient']
+kernel_sources += files('descriptor.c', 'detect.c', 'gradient.c', 'layout.c', 'windows.c')
+simd_sources += files('descriptor.simd.c', 'detect.simd.c', 'gradient.simd.c')
+opencl_sources += files('hog.cl', 'hog_detect.cl')
