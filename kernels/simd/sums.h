@@ -80,3 +80,26 @@ INLINE u16v add_neighbours(u8v bytes)
     return ((u16v)bytes & 0xff) + ((u16v)bytes >> 8);
 #endif
 }
+
+/* Adds two of the products of `a` and `b` to each lane. Which two depends on the tier. */
+INLINE i32v add_products(i32v sums, i16v a, i16v b)
+{
+#if defined(SIMD_neon)
+    return vmlal_high_s16(vmlal_s16(sums, vget_low_s16(a), vget_low_s16(b)), a, b);
+#else
+    return sums + dot_pairs_i16(a, b);
+#endif
+}
+
+/* The sum of all lanes. */
+INLINE int64_t total_i32(i32v lanes)
+{
+#if defined(SIMD_neon)
+    return vaddlvq_s32(lanes);
+#else
+    int64_t total = 0;
+    for (int i = 0; i < LANES_32; i++)
+        total += lanes[i];
+    return total;
+#endif
+}
