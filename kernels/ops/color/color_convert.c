@@ -71,25 +71,24 @@ static int32_t fixed(double number)
     return (int32_t)lround(ldexp(number, WEIGHT_BITS));
 }
 
-static double rounded(double number, int bits)
-{
-    return ldexp(round(ldexp(number, bits)), -bits);
-}
+/* A sum starts this little above zero, so that no whole number falls to the one below. */
+static const int32_t nudge = 1 << (WEIGHT_BITS - 14);
 
-/* Truncation too starts a little above zero, so that no whole number falls to the one below. */
 static int32_t rounding_offset(enum rounding rounding)
 {
-    return fixed(0x1p-14 + (rounding == ROUNDING_NEAREST ? 0.5 : 0));
+    return rounding == ROUNDING_NEAREST ? fixed(0.5) : 0;
 }
 
 static void prepare_encoders(struct color_convert *convert)
 {
     const bool is_limited = convert->range == RANGE_LIMITED && convert->to != FORMAT_GRAY;
     for (size_t c = 0; c < 3; c++) {
+        /* ACL's chroma weights fall just short of a half, and so must the results. */
+        const bool falls_short = c > 0 && convert->matrix == MATRIX_BT709 && !is_limited;
         struct encoder *encoder = &convert->conversion.encoders[c];
         *encoder = encoders[convert->matrix][is_limited][c];
         encoder->offset = fixed(c ? CHROMA_ZERO : is_limited * LIMITED_BLACK) +
-                          rounding_offset(convert->rounding);
+                          rounding_offset(convert->rounding) + (falls_short ? 0 : nudge);
     }
 }
 
@@ -101,10 +100,13 @@ static void prepare_decoder(struct color_convert *convert)
     decoder->black = is_limited * LIMITED_BLACK;
     decoder->gain = (int32_t)ceil(ldexp(is_limited ? 255.0 / 219 : 1, 14));
     for (size_t c = 0; c < 3; c++) {
-        const int bits = c == 1 ? WEIGHT_BITS : OUTER_WEIGHT_BITS;
-        const int32_t u = fixed(rounded(chroma_weights[convert->matrix][c][0] * stretch, bits));
-        const int32_t v = fixed(rounded(chroma_weights[convert->matrix][c][1] * stretch, bits));
-        decoder->terms[c] = (struct chroma_term){u, v, rounding_offset(convert->rounding)};
+        /* Red and blue drop low bits, so that their terms are exact in 16-bit lanes. */
+        const int32_t mask = c == 1 ? ~0 : ~0xff;
+        decoder->terms[c] = (struct chroma_term){
+            .u = fixed(chroma_weights[convert->matrix][c][0] * stretch) & mask,
+            .v = fixed(chroma_weights[convert->matrix][c][1] * stretch) & mask,
+            .offset = rounding_offset(convert->rounding) + (c == 1 ? nudge : 0),
+        };
     }
 }
 

@@ -16,9 +16,6 @@ struct encoder {
     int32_t offset;
 };
 
-/* Red and blue have one weight each, so short that their terms are exact in 16-bit lanes. */
-enum { OUTER_WEIGHT_BITS = 13 };
-
 /* Makes red, green and blue from Y, U and V. Its two terms are floored to 64ths, then added. */
 struct decoder {
     int32_t black, gain; /* the term max(Y - black, 0) * gain, with 14 bits of fraction */

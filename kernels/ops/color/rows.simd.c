@@ -118,8 +118,10 @@ INLINE void weigh_chroma(const struct row *row, int group)
         store_u16(terms + count + x, green_term(&weights, raised), n);
         UNROLLED
         for (int k = 0; k < 2; k++) {
-            const u16v product = multiply_high_u16(raised[k], splat_u16(weights.outer[k].weight));
-            store_u16(outer[k] + x, product + weights.outer[k].start, n);
+            const i16v centred = (i16v)(raised[k] ^ CHROMA_ZERO << 8);
+            const i16v term = (centred >> 1) + weights.outer[k].start +
+                              multiply_high_i16(centred, splat_i16(weights.outer[k].beyond_two));
+            store_u16(outer[k] + x, (u16v)term, n);
         }
     });
 }

@@ -180,9 +180,10 @@ static struct chroma_weights chroma_weights_of(const struct conversion *conversi
         const size_t c = is_v ? 0 : 2; /* red has no U in it, and blue no V */
         weights.places[k] = (uint8_t)(are_paired ? u[is_v].offset : k);
         weights.green[k] = is_v ? terms[1].v : terms[1].u;
-        weights.outer[k].channel = (uint16_t)conversion->to.components[c].offset;
-        weights.outer[k].weight = (uint16_t)((terms[c].u + terms[c].v) >> 8);
-        weights.outer[k].start = (uint16_t)(start_of(&terms[c]) >> 16);
+        weights.outer[k].channel = (uint8_t)conversion->to.components[c].offset;
+        weights.outer[k].beyond_two =
+            (int16_t)((terms[c].u + terms[c].v - (2 << WEIGHT_BITS)) >> 8);
+        weights.outer[k].start = (int16_t)(terms[c].offset >> 16);
     }
     return weights;
 }

@@ -14,7 +14,9 @@ struct chroma_weights {
     uint8_t places[2]; /* in a group of bytes */
     int32_t green[2], green_start;
     struct {
-        uint16_t channel, weight, start; /* of red or blue; the weight has 14 bits of fraction */
+        uint8_t channel;    /* red's or blue's */
+        int16_t beyond_two; /* the weight less 2, which fits with 14 bits of fraction */
+        int16_t start;
     } outer[2];
 };
 
