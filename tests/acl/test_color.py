@@ -1,7 +1,7 @@
 """ACL computes colour in f32, and we in fixed point with about the same precision.
 
 So the one exception to equality: where the real result lies within SLACK of a whole number,
-either may truncate to the level below. That is about one sample in ten thousand.
+either may truncate to the level below. That is fewer than one sample in 2,000.
 """
 
 import numpy as np
