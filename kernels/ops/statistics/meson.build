@@ -1,4 +1,12 @@
-operators += ['histogram', 'minmax_layer']
-kernel_sources += files('histogram.c', 'minmax_layer.c')
-simd_sources += files('histogram.simd.c', 'minmax_layer.simd.c')
-opencl_sources += files('histogram.cl', 'minmax_layer.cl')
+foreach name : [
+  'histogram',
+  'integral_image',
+  'mean_stddev',
+  'min_max_location',
+  'minmax_layer',
+]
+  operators += name
+  kernel_sources += files(name + '.c')
+  simd_sources += files(name + '.simd.c')
+  opencl_sources += files(name + '.cl')
+endforeach

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "kernels/core/builder.h"
+#include "kernels/core/image.h"
+
+DECLARE_TIERS(mean_stddev_configure)
