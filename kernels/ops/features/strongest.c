@@ -62,22 +62,62 @@ static void sort_by_digit(struct entry *to, const struct entry *from, size_t cou
         to[places[digit_of(from[i], shift)]++] = from[i];
 }
 
-static bool is_crowded(const struct spacing *spacing, const uint32_t *grid, uint32_t y, uint32_t x)
+/* The squares that a pick too near to a peak could lie in, both ends included. */
+struct vicinity {
+    uint32_t y, x, top, bottom, left, right;
+};
+
+static struct vicinity vicinity_of(const struct spacing *spacing, struct entry peak)
 {
+    const uint32_t y = peak.index / spacing->width, x = peak.index % spacing->width;
     const uint32_t reach = spacing->reach, side = spacing->side;
-    const uint32_t top = y < reach ? 0 : (y - reach) / side, bottom = (y + reach) / side;
-    const uint32_t left = x < reach ? 0 : (x - reach) / side, right = (x + reach) / side;
-    for (uint32_t row = top; row <= bottom && row < spacing->rows; row++)
-        for (uint32_t column = left; column <= right && column < spacing->columns; column++) {
+    return (struct vicinity){
+        y,
+        x,
+        .top = y < reach ? 0 : (y - reach) / side,
+        .bottom = (uint32_t)min_size(y + reach, spacing->height - 1) / side,
+        .left = x < reach ? 0 : (x - reach) / side,
+        .right = (uint32_t)min_size(x + reach, spacing->width - 1) / side,
+    };
+}
+
+static bool is_crowded(const struct spacing *spacing, const uint32_t *grid, struct vicinity near)
+{
+    for (uint32_t row = near.top; row <= near.bottom; row++)
+        for (uint32_t column = near.left; column <= near.right; column++) {
             const uint32_t other = grid[row * spacing->columns + column];
             if (!other)
                 continue;
-            const uint32_t down = (other - 1) / spacing->width - y;
-            const uint32_t across = (other - 1) % spacing->width - x;
+            const uint32_t down = (other - 1) / spacing->width - near.y;
+            const uint32_t across = (other - 1) % spacing->width - near.x;
             if (down * down + across * across < spacing->limit)
                 return true;
         }
     return false;
+}
+
+/* The peaks come in no order of place, so their squares are fetched a batch ahead. */
+static uint32_t pick(const struct spacing *spacing, uint32_t *grid, struct entry *picks,
+                     const struct entry *peaks, size_t count)
+{
+    enum { BATCH = 16 };
+    uint32_t picked = 0;
+    for (size_t first = 0; first < count; first += BATCH) {
+        const size_t size = min_size(BATCH, count - first);
+        struct vicinity batch[BATCH];
+        for (size_t i = 0; i < size; i++) {
+            batch[i] = vicinity_of(spacing, peaks[first + i]);
+            for (uint32_t row = batch[i].top; row <= batch[i].bottom; row++)
+                __builtin_prefetch(&grid[row * spacing->columns + batch[i].left]);
+        }
+        for (size_t i = 0; i < size; i++)
+            if (!is_crowded(spacing, grid, batch[i])) {
+                grid[batch[i].y / spacing->side * spacing->columns + batch[i].x / spacing->side] =
+                    peaks[first + i].index + 1;
+                picks[picked++] = peaks[first + i];
+            }
+    }
+    return picked;
 }
 
 static void run(const struct call *call, const struct window *window,
@@ -85,23 +125,16 @@ static void run(const struct call *call, const struct window *window,
 {
     const struct spacing *spacing = call->state;
     struct entry *peaks = call->writes[0].data, *picks = call->writes[1].data;
-    const size_t count = drop_weak(peaks, *(const uint32_t *)call->reads[1].data, spacing->quality);
+    /* If the image changes under two threads, peaks may be neighbours after all, and not fit. */
+    const size_t found = min_size(*(const uint32_t *)call->reads[1].data, call->reads[0].shape[0]);
+    const size_t count = drop_weak(peaks, found, spacing->quality);
     for (int shift = 0; shift < 32; shift += 16) {
         sort_by_digit(picks, peaks, count, shift);
         sort_by_digit(peaks, picks, count, shift + 8);
     }
-
-    uint32_t *grid = call->writes[3].data, picked = 0;
     if (count > 0)
-        memset(grid, 0, tensor_bytes(&call->writes[3]));
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t y = peaks[i].index / spacing->width, x = peaks[i].index % spacing->width;
-        if (!is_crowded(spacing, grid, y, x)) {
-            grid[y / spacing->side * spacing->columns + x / spacing->side] = peaks[i].index + 1;
-            picks[picked++] = peaks[i];
-        }
-    }
-    *(uint32_t *)call->writes[2].data = picked;
+        memset(call->writes[3].data, 0, tensor_bytes(&call->writes[3]));
+    *(uint32_t *)call->writes[2].data = pick(spacing, call->writes[3].data, picks, peaks, count);
 }
 
 struct compacted strongest_add_pass(struct builder *builder, struct compacted peaks, double quality,
