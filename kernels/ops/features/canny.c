@@ -141,6 +141,7 @@ static bool configure_opencl(struct builder *builder, const struct node *node)
         sobel_add(builder, gradient_add_launches, canny->size, canny->border);
     struct value *strengths = builder_temporary(builder, with_dtype(node->outputs, ACLD_I32));
     struct value *sectors = builder_temporary(builder, node->outputs[0]);
+    struct value *crests = builder_temporary(builder, node->outputs[0]);
     struct value *parents = builder_temporary(builder, with_dtype(node->outputs, ACLD_U32));
     const struct window pixels = {.x = {0, width, 1}, .y = {0, height, 1}};
     const struct launch launches[] = {
@@ -152,11 +153,12 @@ static bool configure_opencl(struct builder *builder, const struct node *node)
         {&canny_program, "thin", .window = pixels,
          .arguments = {READS(strengths), READS(sectors), INTEGER(height), INTEGER(width),
                        INTEGER(canny_bar(canny, canny->low)),
-                       INTEGER(canny_bar(canny, canny->high)), WRITES(parents)}},
+                       INTEGER(canny_bar(canny, canny->high)), WRITES(crests), WRITES(parents)}},
         {&canny_program, "join", .window = pixels,
-         .arguments = {WRITES(parents), INTEGER(height), INTEGER(width)}},
+         .arguments = {READS(crests), WRITES(parents), INTEGER(height), INTEGER(width)}},
         {&canny_program, "paint", .window = {.x = {0, height * width, 1}},
-         .arguments = {WRITES(parents), INTEGER(height * width), WRITES(output_of(builder, 0))}},
+         .arguments = {READS(crests), WRITES(parents), INTEGER(height * width),
+                       WRITES(output_of(builder, 0))}},
     };
     for (size_t i = 0; i < COUNT_OF(launches); i++)
         if (!builder_add_launch(builder, &launches[i]))

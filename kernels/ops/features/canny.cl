@@ -9,7 +9,6 @@ enum { SECTOR_LEVEL, SECTOR_UPRIGHT, SECTOR_FALLING, SECTOR_RISING };
 #define TANGENT 13573u
 #define TANGENT_BITS 15
 #define EDGE 0u
-#define NO_CREST UINT_MAX
 
 kernel void measure(global const void *all_dx, global const void *all_dy, int dtype, uint count,
                     uint channels, int is_l2, global int *strengths, global uchar *sectors)
@@ -41,7 +40,7 @@ int strength_at(global const int *strengths, uint height, uint width, uint y, ui
 }
 
 kernel void thin(global const int *strengths, global const uchar *sectors, uint height, uint width,
-                 int low, int high, global uint *parents)
+                 int low, int high, global uchar *crests, global uint *parents)
 {
     const uint x = get_global_id(0), y = get_global_id(1), i = y * width + x;
     if (x >= width || y >= height)
@@ -49,11 +48,11 @@ kernel void thin(global const int *strengths, global const uchar *sectors, uint 
     const int strength = strengths[i], sector = sectors[i];
     const int down = sector != SECTOR_LEVEL;
     const int right = sector == SECTOR_RISING ? -1 : sector != SECTOR_UPRIGHT;
-    const bool is_crest = strength > low &&
-                          strength > strength_at(strengths, height, width, y - down, x - right) &&
-                          strength + (sector < SECTOR_FALLING) >
-                              strength_at(strengths, height, width, y + down, x + right);
-    parents[i] = !is_crest ? NO_CREST : strength > high ? EDGE : i + 1;
+    crests[i] = strength > low &&
+                strength > strength_at(strengths, height, width, y - down, x - right) &&
+                strength + (sector < SECTOR_FALLING) >
+                    strength_at(strengths, height, width, y + down, x + right);
+    parents[i] = strength > high ? EDGE : i + 1;
 }
 
 /* Others change the parents meanwhile, and OpenCL 1.2 has no atomic load. */
@@ -67,7 +66,7 @@ uint root_of(global uint *parents, uint node)
 {
     for (;;) {
         const uint parent = parent_of(parents, node);
-        if (parent == node || parent == NO_CREST)
+        if (parent == node)
             return parent;
         const uint grandparent = parent_of(parents, parent);
         if (grandparent == parent)
@@ -82,8 +81,6 @@ void unite(global uint *parents, uint a, uint b)
 {
     for (;;) {
         b = root_of(parents, b);
-        if (b == NO_CREST)
-            return;
         a = root_of(parents, a);
         const uint later = max(a, b);
         if (a == b || atomic_cmpxchg(&parents[later - 1], later, min(a, b)) == later)
@@ -92,21 +89,21 @@ void unite(global uint *parents, uint a, uint b)
 }
 
 /* Each crest joins those among its four earlier neighbours. */
-kernel void join(global uint *parents, uint height, uint width)
+kernel void join(global const uchar *crests, global uint *parents, uint height, uint width)
 {
-    const uint x = get_global_id(0), y = get_global_id(1), node = y * width + x + 1;
-    if (x >= width || y >= height || parent_of(parents, node) == NO_CREST)
+    const uint x = get_global_id(0), y = get_global_id(1), i = y * width + x;
+    if (x >= width || y >= height || !crests[i])
         return;
     for (int k = 0; k < 4; k++) {
         const uint row = y + k / 3 - 1, column = x + k % 3 - 1;
-        if (row < height && column < width)
-            unite(parents, node, row * width + column + 1);
+        if (row < height && column < width && crests[row * width + column])
+            unite(parents, i + 1, row * width + column + 1);
     }
 }
 
-kernel void paint(global uint *parents, uint count, global uchar *edges)
+kernel void paint(global const uchar *crests, global uint *parents, uint count, global uchar *edges)
 {
     const uint i = get_global_id(0);
     if (i < count)
-        edges[i] = root_of(parents, i + 1) == EDGE ? UCHAR_MAX : 0;
+        edges[i] = crests[i] && root_of(parents, i + 1) == EDGE ? UCHAR_MAX : 0;
 }
