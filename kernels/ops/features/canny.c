@@ -30,6 +30,13 @@ static bool validate(struct node *node, struct error *error)
     return filter_check_size(canny->size, error);
 }
 
+/* By chance both thresholds would lie below most gradients, and leave hysteresis nothing to do. */
+static void example(struct node *node, size_t height, size_t width)
+{
+    struct canny *canny = node->parameters;
+    canny->high = canny->low + fmod(canny->high, 4) * 250 * pow(3, (double)canny->size - 3);
+}
+
 static int32_t bits_of(float number)
 {
     int32_t bits;
@@ -181,4 +188,5 @@ const struct op canny_op = {
     .reference_scratch = reference_scratch,
     .cpu = {EVERY_TIER(canny_configure)},
     .opencl = configure_opencl,
+    .example = example,
 };

@@ -27,6 +27,15 @@ static bool validate(struct node *node, struct error *error)
     return points_validate(node, fast->capacity, error);
 }
 
+/* By chance the margins would often leave no room for a corner. */
+static void example(struct node *node, size_t height, size_t width)
+{
+    struct fast *fast = node->parameters;
+    if (fast->suppression.margin)
+        fast->suppression.margin = RADIUS + fast->suppression.margin % 4;
+    node->inputs[0] = SHAPED(ACLD_U8, height ? height + 4 : 0, width ? width + 4 : 0);
+}
+
 static double strength_at(const struct fast *fast, const struct tensor *image, ptrdiff_t y,
                           ptrdiff_t x)
 {
@@ -113,4 +122,5 @@ const struct op fast_corners_op = {
     .reference_scratch = reference_scratch,
     .cpu = {EVERY_TIER(fast_configure)},
     .opencl = configure_opencl,
+    .example = example,
 };
