@@ -47,3 +47,17 @@ def noise():
 def photo(request):
     """Each of three RGB photographs that scikit-image ships."""
     return getattr(pytest.importorskip("skimage.data"), request.param)()
+
+
+@pytest.fixture
+def opencl(client):
+    """Skips the test, saying why, unless the daemon has OpenCL."""
+    if "opencl" not in client.call("hello")["backends"]:
+        pytest.skip(f"OpenCL is off: {client.call('stats')['opencl']['reason']}")
+
+
+@pytest.fixture(params=["reference", "cpu", "opencl"])
+def backend(request):
+    if request.param == "opencl":
+        request.getfixturevalue("opencl")
+    return request.param

@@ -35,9 +35,51 @@ foreach family : families
   )
 endforeach
 
-foreach name : ['fusion']
-  program = executable(name, 'kernels' / name + '.c', dependencies: support)
+vector_tiers = []
+foreach tier, flags : tiers
+  vector_tiers += static_library(
+    'vectors-' + tier,
+    'kernels/vectors.simd.c',
+    c_args: flags + ['-DSIMD_' + tier],
+    include_directories: includes,
+  )
+endforeach
+
+# Each test, and the functions of libc that it stands in front of.
+kernel_tests = {
+  'fusion': [],
+  'machine': [],
+  'planner': ['malloc', 'calloc', 'realloc', 'posix_memalign'],
+  'pool': ['clock_gettime'],
+  'vectors': [],
+  'views': [],
+  'windows': [],
+}
+foreach name, wrapped : kernel_tests
+  wrapping = []
+  foreach function : wrapped
+    wrapping += '-Wl,--wrap=' + function
+  endforeach
+  program = executable(
+    name,
+    'kernels' / name + '.c',
+    dependencies: support,
+    link_with: vector_tiers,
+    link_args: wrapping,
+  )
   test(name, program, env: test_environment, suite: 'kernels', timeout: 600)
 endforeach
+
+test('scanner', executable('scanner', 'proto/scanner.c', dependencies: [cmocka, proto]))
+test(
+  'library',
+  executable('library', 'client/library.c', dependencies: [acld_client, base, cmocka]),
+  args: acld.full_path(),
+  depends: acld,
+  timeout: 120,
+)
+
+# For the Python tests, which ./dev runs.
+shared_module('broken_driver', 'daemon/broken_driver.c')
 
 subdir('acl')

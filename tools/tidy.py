@@ -33,7 +33,9 @@ def main() -> int:
                 print(result.stdout or result.stderr, flush=True)
             return result.returncode == 0
 
-        chosen = [path for path in sources if any(part in str(path) for part in sys.argv[2:] or [""])]
+        chosen = [
+            path for path in sources if any(part in str(path) for part in sys.argv[2:] or [""])
+        ]
         return 0 if all(list(pool.map(check, chosen))) else 1
 
 

@@ -118,21 +118,30 @@ class Client:
         return outputs[0] if len(outputs) == 1 else outputs
 
 
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def program(*path):
+    """The start of the command line for one of the build's programs."""
+    return [*WRAPPER, str(BUILD.joinpath(*path))]
+
+
 class Daemon:
-    def __init__(self, *flags, environment=None):
+    def __init__(self, *flags, environment=None, path=None):
         self.folder = tempfile.TemporaryDirectory(prefix="acld-")
-        self.path = Path(self.folder.name) / "socket"
+        self.path = path or Path(self.folder.name) / "socket"
         self.log = Path(self.folder.name) / "log"
-        command = [*WRAPPER, BUILD / "server" / "acld", "--socket", self.path, *flags]
+        command = [*program("server", "acld"), "--socket", self.path, *flags]
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
                 command, stderr=log, env={**os.environ, **(environment or {})}
             )
-        deadline = time.monotonic() + 60
-        while b"listening" not in self.log.read_bytes():
-            assert self.process.poll() is None, self.log.read_text()
-            assert time.monotonic() < deadline
-            time.sleep(0.005)
+        wait_until(lambda: b"listening" in self.log.read_bytes() or self.process.poll())
+        assert self.process.poll() is None, self.log.read_text()
 
     def __enter__(self):
         return self

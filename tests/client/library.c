@@ -1,0 +1,233 @@
+/* libacld through its public header, against the daemon named on the command line. */
+#include <acld/acld.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tests/support/check.h"
+
+static const char *program;
+static char folder[] = "/tmp/acld-test-XXXXXX", path[64];
+static pid_t daemon_id;
+static acld_client *client;
+
+#define ok(call)                                                                                   \
+    do {                                                                                           \
+        if ((call) != ACLD_OK)                                                                     \
+            fail_msg("%s", acld_message(client));                                                  \
+    } while (0)
+
+static void assert_refused(acld_status status, acld_status expected, const char *words)
+{
+    assert_int_equal(status, expected);
+    assert_contains(acld_message(client), words);
+}
+
+static acld_tensor *ramp(size_t height, size_t width)
+{
+    acld_tensor *tensor;
+    ok(acld_tensor_create(client, ACLD_U8, 2, (size_t[]){height, width}, &tensor));
+    for (size_t i = 0; i < height * width; i++)
+        ((uint8_t *)acld_tensor_data(tensor))[i] = (uint8_t)i;
+    return tensor;
+}
+
+static void assert_bytes(const acld_tensor *tensor, const char *expected)
+{
+    assert_memory_equal(acld_tensor_data(tensor), expected, acld_tensor_bytes(tensor));
+}
+
+static void runs_an_operator_and_makes_its_output(void **state)
+{
+    acld_tensor *input = ramp(2, 3), *output = NULL;
+    ok(acld_run(client, "transpose", &input, 1, &output, 1));
+    assert_memory_equal(acld_tensor_shape(output), ((size_t[]){3, 2}), 2 * sizeof(size_t));
+    assert_bytes(output, "\0\3\1\4\2\5");
+    assert_string_equal(acld_last_backend(client), "cpu");
+    ok(acld_run(client, " threshold  value=2.5 backend=reference ", &input, 1, &input, 1));
+    assert_bytes(input, "\0\0\0\xff\xff\xff");
+    assert_string_equal(acld_last_backend(client), "reference");
+}
+
+static void writes_into_a_view(void **state)
+{
+    acld_tensor *canvas = ramp(2, 5), *inputs[] = {ramp(2, 1), ramp(2, 2)}, *part, *outside;
+    ok(acld_tensor_view(canvas, ACLD_U8, 2, (size_t[]){2, 3}, 1, (ptrdiff_t[]){5, 1}, &part));
+    ok(acld_run(client, "concat", inputs, 2, &part, 1));
+    assert_bytes(canvas, "\0\0\0\1\4\5\1\2\3\x09");
+    assert_refused(acld_tensor_view(part, ACLD_U8, 1, (size_t[]){10}, 0, NULL, &outside),
+                   ACLD_INVALID_ARGUMENT, "outside");
+    acld_tensor_destroy(canvas);
+    ok(acld_run(client, "concat", inputs, 2, &part, 1));
+}
+
+static void mistakes_are_named_and_do_no_harm(void **state)
+{
+    static const char *const cases[][2] = {
+        {"transpos", "did you mean 'transpose'"}, {"histogram bin=3", "did you mean 'bins'"},
+        {"histogram bins", "name=value"},         {"histogram bins=3x", "not a number"},
+        {"minmax_layer", "cast to=f32"},          {"", "no name"},
+    };
+    acld_tensor *input = ramp(2, 3), *output = NULL;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_int_not_equal(acld_run(client, cases[i][0], &input, 1, &output, 1), ACLD_OK);
+        assert_contains(acld_message(client), cases[i][1]);
+        assert_null(output);
+    }
+    const void *result;
+    size_t size;
+    assert_refused(acld_tensor_create(client, ACLD_F32, 2, (size_t[]){SIZE_MAX / 2, 4}, &output),
+                   ACLD_RESOURCE_EXHAUSTED, "limit");
+    assert_refused(acld_request(client, "stats", "\x81", 1, &result, &size), ACLD_INVALID_ARGUMENT,
+                   "MessagePack");
+    assert_refused(acld_request(client, "stat", NULL, 0, &result, &size), ACLD_NOT_FOUND, "stats");
+    ok(acld_run(client, "histogram bins=1", &input, 1, &output, 1));
+    assert_int_equal(*(uint32_t *)acld_tensor_data(output), 6);
+}
+
+static void plan_keeps_its_constants(void **state)
+{
+    acld_graph *graph;
+    acld_plan *plan;
+    acld_tensor *input = ramp(1, 3), *constant = ramp(1, 3), *outputs[2] = {NULL};
+    ok(acld_graph_create(client, &graph));
+    acld_graph_node(graph, "threshold value=3", "sum", "large");
+    acld_graph_node(graph, "add", "x offset", "sum");
+    acld_graph_input(graph, "x", ACLD_U8, 2, acld_tensor_shape(input));
+    acld_graph_constant(graph, "offset", constant);
+    acld_graph_output(graph, "sum");
+    acld_graph_output(graph, "large");
+    ok(acld_plan_create(graph, &plan));
+    memset(acld_tensor_data(constant), 9, 3);
+    ok(acld_plan_run(plan, &input, 1, outputs, 2));
+    assert_bytes(outputs[0], "\0\2\4");
+    assert_bytes(outputs[1], "\0\0\xff");
+
+    acld_graph_node(graph, "add overflow", "x x", "y");
+    assert_refused(acld_plan_create(graph, &plan), ACLD_INVALID_ARGUMENT, "node 2");
+    assert_null(plan);
+}
+
+static void jobs_take_effect_in_order_and_wake_a_poll(void **state)
+{
+    enum { JOBS = 600 };
+    acld_tensor *pair[] = {ramp(1, 2), ramp(1, 2)};
+    acld_job *jobs[JOBS];
+    struct pollfd ready = {.events = POLLIN};
+    ok(acld_descriptor(client, &ready.fd));
+    assert_int_equal(poll(&ready, 1, 0), 0);
+    for (int i = 0; i < JOBS; i++)
+        ok(acld_submit(client, "add overflow=wrap", pair, 2, pair, 1, &jobs[i]));
+    for (int done = 0; done < JOBS;) {
+        assert_int_equal(poll(&ready, 1, 60000), 1);
+        const acld_status status = acld_wait(jobs[done], 0);
+        assert_true(status == ACLD_OK || status == ACLD_PENDING);
+        done += status == ACLD_OK;
+    }
+    assert_int_equal(poll(&ready, 1, 0), 0);
+    assert_int_equal(((uint8_t *)acld_tensor_data(pair[0]))[1], (1 + JOBS) % 256);
+}
+
+/* It would take many seconds. */
+static acld_job *start_long_job(void)
+{
+    acld_graph *graph;
+    acld_plan *plan;
+    acld_tensor *input, *output = NULL;
+    acld_job *job;
+    char from[16], to[16] = "0";
+    ok(acld_graph_create(client, &graph));
+    acld_graph_input(graph, to, ACLD_U8, 2, (size_t[]){4000, 4000});
+    for (int i = 1; i <= 4000; i++) {
+        memcpy(from, to, sizeof from);
+        snprintf(to, sizeof to, "%d", i);
+        acld_graph_node(graph, "transpose", from, to);
+    }
+    acld_graph_output(graph, to);
+    ok(acld_plan_create(graph, &plan));
+    ok(acld_plan_make_input(plan, 0, &input));
+    ok(acld_plan_submit(plan, &input, 1, &output, 1, &job));
+    return job;
+}
+
+static void jobs_can_be_cancelled_or_time_out(void **state)
+{
+    acld_job *job = start_long_job();
+    assert_int_equal(acld_wait(job, 1), ACLD_PENDING);
+    ok(acld_cancel(job));
+    assert_refused(acld_wait(job, -1), ACLD_CANCELLED, "cancelled");
+    ok(acld_set_deadline(client, 5));
+    assert_refused(acld_wait(start_long_job(), -1), ACLD_DEADLINE_EXCEEDED, "deadline");
+}
+
+/* This one comes last. */
+static void calls_fail_once_the_daemon_is_gone(void **state)
+{
+    acld_tensor *input = ramp(1, 3), *output = NULL;
+    acld_job *job = start_long_job();
+    kill(daemon_id, SIGKILL);
+    waitpid(daemon_id, NULL, 0);
+    assert_int_equal(acld_wait(job, -1), ACLD_UNAVAILABLE);
+    assert_int_equal(acld_run(client, "transpose", &input, 1, &output, 1), ACLD_UNAVAILABLE);
+    assert_bytes(input, "\0\1\2");
+    acld_disconnect(client);
+    assert_refused(acld_connect(path, &client), ACLD_UNAVAILABLE, path);
+}
+
+static int open_client(void **state)
+{
+    while (acld_connect(path, &client) != ACLD_OK) {
+        acld_disconnect(client);
+        if (waitpid(daemon_id, NULL, WNOHANG) != 0)
+            return 1;
+        usleep(5000);
+    }
+    return 0;
+}
+
+static int close_client(void **state)
+{
+    acld_disconnect(client);
+    return 0;
+}
+
+static int start_daemon(void **state)
+{
+    if (!mkdtemp(folder))
+        return 1;
+    snprintf(path, sizeof path, "%s/socket", folder);
+    daemon_id = fork();
+    if (daemon_id == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        execl("/bin/sh", "sh", "-c",
+              "eval exec $MESON_EXE_WRAPPER '\"$0\"' --no-opencl --socket '\"$1\"'", program, path,
+              NULL);
+        _exit(1);
+    }
+    return daemon_id < 0;
+}
+
+static int remove_socket(void **state)
+{
+    return unlink(path) != 0 || rmdir(folder) != 0;
+}
+
+#define CLIENT_TEST(name) cmocka_unit_test_setup_teardown(name, open_client, close_client)
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        CLIENT_TEST(runs_an_operator_and_makes_its_output),
+        CLIENT_TEST(writes_into_a_view),
+        CLIENT_TEST(mistakes_are_named_and_do_no_harm),
+        CLIENT_TEST(plan_keeps_its_constants),
+        CLIENT_TEST(jobs_take_effect_in_order_and_wake_a_poll),
+        CLIENT_TEST(jobs_can_be_cancelled_or_time_out),
+        CLIENT_TEST(calls_fail_once_the_daemon_is_gone),
+    };
+    program = argv[1];
+    return argc != 2 || cmocka_run_group_tests(tests, start_daemon, remove_socket);
+}

@@ -1,0 +1,133 @@
+"""Starting and stopping, under systemd or not, and with OpenCL drivers that are no use."""
+
+import os
+import socket
+import subprocess
+
+import numpy as np
+import pytest
+
+from tests.daemon.plans import long_job
+from tests.support.wire import (
+    BUILD,
+    ROOT,
+    Client,
+    Daemon,
+    RefusedError,
+    inline,
+    program,
+    wait_until,
+)
+
+IMAGE = np.ones((2, 3), np.uint8)
+ACLD = program("server", "acld")
+
+
+def start_briefly(*flags):
+    return subprocess.run([*ACLD, *flags], capture_output=True, text=True, timeout=60, check=False)
+
+
+def test_sigterm_finishes_the_jobs_in_hand():
+    with Daemon("--no-opencl") as daemon, daemon.connect() as client, daemon.connect() as idle:
+        arguments = long_job(client, length=200, side=1000)
+        jobs = [client.send("plan.run", **arguments) for _ in range(3)]
+        daemon.process.terminate()
+        assert all(client.result(job)["backend"] == "cpu" for job in jobs)
+        assert idle.receive() is None
+        assert daemon.process.wait(60) == 0
+        assert not daemon.path.exists()
+
+
+def test_second_signal_cancels_them():
+    with Daemon("--no-opencl") as daemon, daemon.connect() as client:
+        client.send("plan.run", **long_job(client))
+        daemon.process.terminate()
+        wait_until(lambda: "stopping" in daemon.log.read_text())
+        daemon.process.terminate()
+        assert client.receive() is None
+
+
+def test_stale_socket_is_replaced_and_a_live_one_refused(tmp_path):
+    with socket.socket(socket.AF_UNIX) as dead:
+        dead.bind(str(tmp_path / "s"))
+    with Daemon("--no-opencl", path=tmp_path / "s") as daemon:
+        second = start_briefly("--socket", daemon.path)
+        assert (second.returncode, "already serving" in second.stderr) == (1, True)
+        with daemon.connect() as client:
+            assert client.call("hello")
+
+
+def test_other_file_at_the_path_is_kept(tmp_path):
+    (tmp_path / "notes").write_text("mine")
+    assert "not a socket" in start_briefly("--socket", tmp_path / "notes").stderr
+    assert (tmp_path / "notes").read_text() == "mine"
+    assert "1 to 107" in start_briefly("--socket", tmp_path / ("x" * 108)).stderr
+
+
+@pytest.mark.parametrize("flags", [["--threads", "0"], ["--tier", "sse"], ["--what"], ["word"]])
+def test_wrong_usage(tmp_path, flags):
+    assert start_briefly("--socket", tmp_path / "s", *flags).returncode == 2
+
+
+def test_socket_activation_and_readiness(tmp_path):
+    path = tmp_path / "s"
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind(str(tmp_path / "notify"))
+        manager.settimeout(60)
+        settings = ["--listen", path, "--setenv", f"NOTIFY_SOCKET={tmp_path / 'notify'}"]
+        command = ["systemd-socket-activate", *settings, *ACLD, "--no-opencl"]
+        with subprocess.Popen(command, stderr=subprocess.PIPE) as unit:
+            try:
+                assert b"Listening" in unit.stderr.readline()
+                with Client(path) as client:
+                    assert client.run("transpose", IMAGE).shape == (3, 2)
+                assert manager.recv(100) == b"READY=1"
+            finally:
+                unit.terminate()
+            assert manager.recv(100) == b"STOPPING=1"
+            assert unit.wait(60) == 0
+    assert path.exists()
+
+
+def test_units_are_valid(tmp_path):
+    for name in ("acld.service", "acld.socket"):
+        text = (ROOT / "systemd" / name).read_text()
+        (tmp_path / name).write_text(text.replace("=acld\nRestart", f"={ACLD[-1]}\nRestart"))
+    command = ["systemd-analyze", "verify", "--recursive-errors=no", *tmp_path.iterdir()]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def assert_serves_without_opencl(daemon, reason):
+    with daemon.connect() as client:
+        assert client.call("run", op="transpose", inputs=[inline(IMAGE)])["backend"] == "cpu"
+        with pytest.raises(RefusedError, match=f"unsupported: OpenCL is off: .*{reason}"):
+            client.run("transpose", IMAGE, backend="opencl")
+        assert client.call("hello")["backends"] == ["cpu", "reference"]
+        assert reason in client.call("stats")["opencl"]["reason"]
+    assert reason in daemon.log.read_text()
+
+
+def test_no_driver(tmp_path):
+    with Daemon(environment={"OCL_ICD_VENDORS": str(tmp_path)}) as daemon:
+        assert_serves_without_opencl(daemon, "no OpenCL driver")
+
+
+@pytest.mark.parametrize(
+    ("setting", "timeout", "reason"),
+    [({}, "60", "crashed"), ({"ACLD_TEST_HANG": "1"}, "1", "did not answer")],
+)
+def test_broken_driver(setting, timeout, reason):
+    driver = {"OCL_ICD_VENDORS": str(BUILD / "tests" / "libbroken_driver.so")}
+    with Daemon("--opencl-timeout", timeout, environment=driver | setting) as daemon:
+        assert_serves_without_opencl(daemon, reason)
+
+
+def test_threads_follow_the_affinity_mask():
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        with Daemon("--no-opencl") as daemon, daemon.connect() as client:
+            assert client.call("stats")["threads"] == 1
+    finally:
+        os.sched_setaffinity(0, allowed)
