@@ -48,3 +48,18 @@ INLINE void store_u16_pair(uint16_t *to, const u16v *halves, ptrdiff_t n)
     store_u16(to, halves[0], n);
     store_u16(to + LANES_16, halves[1], n - LANES_16);
 }
+
+/* Two vectors whose blocks alternate, as zipping leaves them, put in memory order. */
+INLINE void order_blocks(u8v pair[2])
+{
+#if defined(SIMD_avx512)
+    const native low = (native)pair[0], high = (native)pair[1];
+    const native first = _mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11);
+    pair[0] = (u8v)_mm512_permutex2var_epi64(low, first, high);
+    pair[1] = (u8v)_mm512_permutex2var_epi64(low, first + 4, high);
+#elif defined(SIMD_avx2)
+    const native low = (native)pair[0], high = (native)pair[1];
+    pair[0] = (u8v)_mm256_permute2x128_si256(low, high, 0x20);
+    pair[1] = (u8v)_mm256_permute2x128_si256(low, high, 0x31);
+#endif
+}
