@@ -157,7 +157,8 @@ static bool add_launch(struct builder *builder, const struct resize *resize, str
 bool resize_add_opencl(struct builder *builder, const struct resize *resize, struct value *from,
                        struct value *to)
 {
-    if (is_pick(resize, &from->tensor, &to->tensor)) {
+    if (is_picked(axis_of(resize, &from->tensor, &to->tensor, 0)) &&
+        is_picked(axis_of(resize, &from->tensor, &to->tensor, 1))) {
         const struct pick pick = resize_pick(builder, resize, from, to);
         return pick_add_opencl(builder, &pick);
     }
@@ -180,9 +181,10 @@ static void example(struct node *node, size_t height, size_t width)
     const size_t factor = (size_t)resize->width % 4;
     if (factor < 2 || resize->height % 2)
         return;
+    const size_t more_rows = resize->height % 4 ? height : 0;
     resize->height = (int64_t)max_size(height / factor, 1);
     resize->width = (int64_t)max_size(width, 1);
-    node->inputs[0].shape[0] = factor * (size_t)resize->height;
+    node->inputs[0].shape[0] = factor * (size_t)resize->height + more_rows;
     node->inputs[0].shape[1] = factor * (size_t)resize->width;
 }
 

@@ -53,43 +53,61 @@ static void weigh_columns_fixed(const struct row *row)
         weigh_column_pairs(row, pairs, weighing->route.windows);
 }
 
-/* A last row without a partner is paired with itself, and the second weight is zero. */
-INLINE void weigh_row_pairs(const struct row *row, const void *const *in, const int16_t *weights,
-                            size_t taps)
+INLINE i16v load_row_half(acld_dtype dtype, const void *row, ptrdiff_t x, ptrdiff_t n, int half)
 {
-    enum { SHIFT = WEIGHT_BITS + BETWEEN_BITS };
+    return dtype == ACLD_U8
+               ? (i16v)load_u8_half((const uint8_t *)row + x, n, half)
+               : load_i16((const int16_t *)row + x + half * LANES_16, n - half * LANES_16);
+}
+
+/* A last row without a partner is paired with itself, and the second weight is zero. */
+INLINE void weigh_row_pairs(const struct row *row, acld_dtype dtype, const void *const *in,
+                            const int16_t *weights, size_t taps)
+{
+    const int shift = WEIGHT_BITS + (dtype == ACLD_U8 ? 0 : BETWEEN_BITS);
     const struct weighing *weighing = row->state;
-    const struct sums bias = splat_sums((int32_t)(weighing->bias * (1 << SHIFT)));
+    const struct sums bias = splat_sums((int32_t)(weighing->bias * (float)(1 << shift)));
     uint8_t *out = row->out[0];
     EACH_VECTOR_OVERLAPPING(x, n, row->count, LANES_8, {
-        struct sums first = bias, second = bias;
+        struct sums sums[] = {bias, bias};
         for (size_t tap = 0; tap < taps; tap += 2) {
-            const int16_t *a = (const int16_t *)in[tap] + x;
-            const int16_t *b = (const int16_t *)in[min_size(tap + 1, taps - 1)] + x;
+            const void *a = in[tap], *b = in[min_size(tap + 1, taps - 1)];
             int32_t pair;
             memcpy(&pair, weights + tap, sizeof pair);
-            first = add_weighted(first, load_i16(a, n), load_i16(b, n), (i16v)splat_i32(pair));
-            second = add_weighted(second, load_i16(a + LANES_16, n - LANES_16),
-                                  load_i16(b + LANES_16, n - LANES_16), (i16v)splat_i32(pair));
+            UNROLLED
+            for (int half = 0; half < 2; half++)
+                sums[half] =
+                    add_weighted(sums[half], load_row_half(dtype, a, x, n, half),
+                                 load_row_half(dtype, b, x, n, half), (i16v)splat_i32(pair));
         }
-        store_u8(out + x, narrow_i16_u8(narrow_sums(first, SHIFT), narrow_sums(second, SHIFT)), n);
+        store_u8(out + x, narrow_i16_u8(narrow_sums(sums[0], shift), narrow_sums(sums[1], shift)),
+                 n);
     });
 }
 
 /* Local copies of the pointers and weights stay in registers, since no store can change them. */
-static void weigh_rows_fixed(const struct row *row)
+INLINE void weigh_rows_of(const struct row *row, acld_dtype dtype)
 {
     const struct weighing *weighing = row->state;
     const size_t taps = weighing->taps;
     const int16_t *w = (const int16_t *)weighing->weights + row->y * 2 * pairs_in(taps);
     const void *const *in = row->in[0];
-    if (taps <= 2)
-        weigh_row_pairs(row, (const void *[]){in[0], in[taps - 1]}, (int16_t[]){w[0], w[1]}, 2);
-    else if (taps <= 4)
-        weigh_row_pairs(row, (const void *[]){in[0], in[1], in[2], in[taps - 1]},
+    if (IS_COMMON(pairs_in(taps), 1))
+        weigh_row_pairs(row, dtype, (const void *[]){in[0], in[taps - 1]}, (int16_t[]){w[0], w[1]},
+                        2);
+    else if (dtype != ACLD_U8 && IS_COMMON(pairs_in(taps), 2))
+        weigh_row_pairs(row, dtype, (const void *[]){in[0], in[1], in[2], in[taps - 1]},
                         (int16_t[]){w[0], w[1], w[2], w[3]}, 4);
     else
-        weigh_row_pairs(row, in, w, taps);
+        weigh_row_pairs(row, dtype, in, w, taps);
+}
+
+static void weigh_rows_fixed(const struct row *row)
+{
+    if (((const struct weighing *)row->state)->from == ACLD_U8)
+        weigh_rows_of(row, ACLD_U8);
+    else
+        weigh_rows_of(row, ACLD_I16);
 }
 
 /* The commonest case, with constants for the compiler. */
@@ -295,7 +313,7 @@ static bool add_rows(struct builder *builder, const struct resize *resize, struc
     struct border border = resize->border;
     if (is_fixed) {
         weighing.weights = pair_weights(builder, &weights, to->tensor.shape[0]);
-        border.value *= 1 << BETWEEN_BITS;
+        border.value *= weighing.from == ACLD_U8 ? 1 : 1 << BETWEEN_BITS;
     }
     const struct stage stage = {
         .run = is_fixed ? weigh_rows_fixed : weigh_rows_float,
@@ -316,12 +334,24 @@ static bool is_halving(const struct resize *resize, const struct tensor *from,
             (resize->interpolation == RESIZE_BILINEAR && resize->sampling == SAMPLING_CENTER));
 }
 
+static bool add_pick(struct builder *builder, const struct resize *resize, struct value *from,
+                     struct value *to)
+{
+    const struct pick pick = resize_pick(builder, resize, from, to);
+    return TIERED(pick_add)(builder, &pick);
+}
+
 bool TIERED(resize_add)(struct builder *builder, const struct resize *resize, struct value *from,
                         struct value *to)
 {
-    if (is_pick(resize, &from->tensor, &to->tensor)) {
-        const struct pick pick = resize_pick(builder, resize, from, to);
-        return TIERED(pick_add)(builder, &pick);
+    const struct axis across = axis_of(resize, &from->tensor, &to->tensor, 1);
+    if (is_picked(across) && is_picked(axis_of(resize, &from->tensor, &to->tensor, 0)))
+        return add_pick(builder, resize, from, to);
+    if (is_picked(across) && across.to <= across.from) {
+        struct tensor narrower = from->tensor;
+        narrower.shape[1] = (size_t)across.to;
+        struct value *picked = builder_temporary(builder, narrower);
+        return add_pick(builder, resize, from, picked) && add_rows(builder, resize, picked, to);
     }
     if (is_halving(resize, &from->tensor, &to->tensor))
         return TIERED(halve_add)(builder, resize, from, to);

@@ -15,6 +15,7 @@
 #define WITH_WINDOWS(route, function, ...)                                                         \
     (IS_COMMON((route).windows, 1)   ? function(__VA_ARGS__, 1)                                    \
      : IS_COMMON((route).windows, 2) ? function(__VA_ARGS__, 2)                                    \
+     : IS_COMMON((route).windows, 3) ? function(__VA_ARGS__, 3)                                    \
                                      : function(__VA_ARGS__, (route).windows))
 
 /* The next vector. It moves the route on, so a row function takes a copy of it. */

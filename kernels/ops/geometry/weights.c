@@ -56,6 +56,11 @@ static size_t most_taps(struct axis axis)
     return taps;
 }
 
+bool is_picked(struct axis axis)
+{
+    return axis.resize->interpolation == RESIZE_NEAREST || most_taps(axis) == 1;
+}
+
 static double cubic(double distance)
 {
     const double a = -0.75, d = fabs(distance);
@@ -107,13 +112,6 @@ bool weights_tabulate(struct builder *builder, struct axis axis, bool is_fixed,
     }
     *weights = (struct weights){taps, firsts, values};
     return true;
-}
-
-bool is_pick(const struct resize *resize, const struct tensor *from, const struct tensor *to)
-{
-    return resize->interpolation == RESIZE_NEAREST ||
-           (most_taps(axis_of(resize, from, to, 0)) == 1 &&
-            most_taps(axis_of(resize, from, to, 1)) == 1);
 }
 
 static const int32_t *picked_indexes(struct builder *builder, struct axis axis)

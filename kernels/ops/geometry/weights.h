@@ -21,7 +21,8 @@ static inline struct axis axis_of(const struct resize *resize, const struct tens
     return (struct axis){resize, (int64_t)from->shape[axis], (int64_t)to->shape[axis]};
 }
 
-/* The one pixel that is copied, if is_pick(). */
+/* Whether each output pixel along the axis copies one input pixel, and if so which. */
+bool is_picked(struct axis axis);
 int32_t picked_index(struct axis axis, size_t index);
 
 struct footprint footprint_of(struct axis axis, size_t index);
@@ -48,8 +49,7 @@ static inline bool is_filler(const float *weights, size_t tap)
 bool weights_tabulate(struct builder *builder, struct axis axis, bool is_fixed,
                       struct weights *weights);
 
-/* Whether each output pixel is a copy of one input pixel, and the pick that does so. */
-bool is_pick(const struct resize *resize, const struct tensor *from, const struct tensor *to);
+/* For a resize that picks along both axes. */
 struct pick resize_pick(struct builder *builder, const struct resize *resize, struct value *from,
                         struct value *to);
 
