@@ -12,6 +12,9 @@
 /* The votes for a bin and for the next. */
 typedef float pair __attribute__((vector_size(2 * sizeof(float)), aligned(4), may_alias));
 
+/* A sweep over a cell's columns sums this many bins, which is enough for the usual 9. */
+enum { SWEEP_VECTORS = (12 + LANES_32 - 1) / LANES_32, SWEEP = SWEEP_VECTORS * LANES_32 };
+
 /* Where a value of block 0 lies in the rows of cells. That of the next block follows it. */
 struct source {
     size_t row, offset;
@@ -71,7 +74,7 @@ static void count_columns(const struct row *row, size_t left, size_t count, floa
     const struct hog_axis *down = &state->layout.y;
     const size_t cell = row->y % down->cells_in_group, pitch = state->layout.bins + 1;
     const struct range support = hog_support(down, cell);
-    memset(columns, 0, (count * pitch + LANES_32) * sizeof(float));
+    memset(columns, 0, (count * pitch + SWEEP) * sizeof(float));
     for (size_t y = support.start; y < support.end; y++) {
         const float weight = state->weights_y[cell * down->group + y];
         const uint32_t *bins = (const uint32_t *)row->in[0][y] + left;
@@ -90,12 +93,15 @@ INLINE void sum_columns(const struct state *state, const float *columns, size_t 
     const size_t bins = state->layout.bins;
     const float *weights = state->weights_x + cell * state->layout.x.group;
     const struct range support = hog_support(&state->layout.x, cell);
-    float sums[MAX_BINS + LANES_32];
-    for (size_t bin = 0; bin <= bins; bin += LANES_32) {
-        f32v sum = {0};
+    float sums[MAX_BINS + SWEEP];
+    for (size_t bin = 0; bin <= bins; bin += SWEEP) {
+        f32v sweep[SWEEP_VECTORS] = {0};
         for (size_t x = support.start; x < support.end; x++)
-            sum += weights[x] * load_f32(columns + x * (bins + 1) + bin, LANES_32);
-        store_f32(sums + bin, sum, LANES_32);
+            for (size_t k = 0; k < SWEEP_VECTORS; k++)
+                sweep[k] +=
+                    weights[x] * load_f32(columns + x * (bins + 1) + bin + k * LANES_32, LANES_32);
+        for (size_t k = 0; k < SWEEP_VECTORS; k++)
+            store_f32(sums + bin + k * LANES_32, sweep[k], LANES_32);
     }
     out[0] = sums[0] + sums[bins];
     for (size_t bin = 1; bin < bins; bin++)
@@ -109,7 +115,7 @@ static void make_cells(const struct row *row)
     const size_t bins = state->layout.bins, pitch = cell_pitch(&across);
     const size_t groups = across.cells / across.cells_in_group;
     const size_t at_once = (MAX_BLOCK - across.group) / across.spacing + 1;
-    float columns[MAX_BLOCK * (MAX_BINS + 1) + LANES_32], *out = row->out[0];
+    float columns[MAX_BLOCK * (MAX_BINS + 1) + SWEEP], *out = row->out[0];
     size_t within_step = 0;
     for (size_t first = 0; first < groups; first += at_once) {
         const size_t last = (min_size(at_once, groups - first) - 1) * across.spacing;
@@ -189,6 +195,16 @@ static struct plane new_planar(struct builder *builder, const struct hog_layout 
                      (size_t)layout->depth * layout->x.blocks + PLANAR_SLACK);
 }
 
+/* For a tap: `count` multiples of the spacing, each `repeats` times over. */
+static const int32_t *first_rows(struct builder *builder, size_t count, size_t repeats,
+                                 size_t spacing)
+{
+    int32_t *rows = BUILDER_NEW(builder, int32_t, count);
+    for (size_t i = 0; rows && i < count; i++)
+        rows[i] = (int32_t)(i / repeats * spacing);
+    return rows;
+}
+
 struct value *TIERED(hog_descriptor_add_stages)(struct builder *builder, const struct hog *hog,
                                                 const struct hog_layout *layout,
                                                 struct magnitude_phase gradient)
@@ -206,7 +222,7 @@ struct value *TIERED(hog_descriptor_add_stages)(struct builder *builder, const s
                     new_plane(builder, ACLD_F32, phases.height, 2 * phases.count)},
         .cost = 0.3,
     };
-    const int32_t *tops = hog_first_rows(builder, down->cells, down->cells_in_group, down->spacing);
+    const int32_t *tops = first_rows(builder, down->cells, down->cells_in_group, down->spacing);
     const struct stage cells = {
         .run = make_cells,
         .state = votes.state,
@@ -219,7 +235,7 @@ struct value *TIERED(hog_descriptor_add_stages)(struct builder *builder, const s
     const struct stage blocks = {
         .run = make_blocks,
         .state = votes.state,
-        .taps = {{cells.outputs[0], hog_first_rows(builder, down->blocks, 1, down->step),
+        .taps = {{cells.outputs[0], first_rows(builder, down->blocks, 1, down->step),
                   .below = down->cells_in_block - 1}},
         .outputs = {new_planar(builder, layout)},
         .cost = 0.6,

@@ -135,14 +135,6 @@ const float *hog_weights(struct builder *builder, const struct hog *hog,
     return weights;
 }
 
-const int32_t *hog_first_rows(struct builder *builder, size_t count, size_t repeats, size_t spacing)
-{
-    int32_t *rows = BUILDER_NEW(builder, int32_t, count);
-    for (size_t i = 0; rows && i < count; i++)
-        rows[i] = (int32_t)(i / repeats * spacing);
-    return rows;
-}
-
 size_t hog_example(struct hog *hog, size_t models, size_t chance)
 {
     static const double cells[] = {8, 8, 8, 8, 4, 3, 2, 2, 3, 5, 1, 2, 2, 2, 4, 4, 32, 2};

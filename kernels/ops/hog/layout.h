@@ -117,9 +117,5 @@ float hog_weight(const struct hog *hog, const struct hog_axis *axis, size_t cell
 const float *hog_weights(struct builder *builder, const struct hog *hog,
                          const struct hog_axis *axis);
 
-/* For a tap: `count` multiples of the spacing, each `repeats` times over, or NULL. */
-const int32_t *hog_first_rows(struct builder *builder, size_t count, size_t repeats,
-                              size_t spacing);
-
 /* Gives an example's lists the sizes of a few models, and returns the first one's number. */
 size_t hog_example(struct hog *hog, size_t models, size_t chance);
