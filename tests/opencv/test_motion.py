@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.support.motion import corners_of, grey_of, shifted
+from tests.support.wire import inline, spec, to_array
 
 cv2 = pytest.importorskip("cv2")
 
@@ -113,3 +114,33 @@ def test_optical_flow_starts_from_guesses(run, photo):
     assert np.abs(moved - points - shift)[:-3].max() < 0.2
     assert not found[-3:].any()
     assert not moved[-3:].any()
+
+
+def test_corners_feed_optical_flow_in_one_plan(client, photo):
+    previous, shift, capacity = grey_of(photo), (2.6, -1.3), 4000
+    nodes = [
+        {
+            "op": "fast_corners",
+            "inputs": ["previous"],
+            "outputs": ["points", "strengths", "count"],
+            "params": {"capacity": capacity, "threshold": 40},
+        },
+        {
+            "op": "optical_flow",
+            "inputs": ["previous", "next", "points", "count"],
+            "outputs": ["moved", "found"],
+        },
+    ]
+    plan = client.call(
+        "plan.create",
+        inputs=[{"name": name, **spec(previous)} for name in ("previous", "next")],
+        nodes=nodes,
+        outputs=["points", "count", "moved", "found"],
+    )
+    frames = [inline(previous), inline(shifted(previous, shift))]
+    result = client.call("plan.run", plan=plan["plan"], inputs=frames)
+    points, (count,), moved, found = map(to_array, result["outputs"])
+    assert 50 < count < capacity
+    assert found[:count].mean() > 0.8
+    assert not found[count:].any()
+    assert np.median(np.hypot(*(moved - points - shift)[found == 1].T)) < 0.05

@@ -25,40 +25,47 @@ static bool is_inside(ptrdiff_t first, ptrdiff_t count, size_t length)
     return first >= 0 && first + count <= (ptrdiff_t)length;
 }
 
-/* A row's last vector spills into the next row, which is written after it. */
+/* The last strip of a row spills into the next row, so it goes first. */
+static void copy_strips(int16_t *patch, ptrdiff_t pitch, const uint8_t *corner, ptrdiff_t stride)
+{
+    for (ptrdiff_t x = (pitch - 1) / LANES_16 * LANES_16; x >= 0; x -= LANES_16)
+        for (ptrdiff_t y = 0; y < pitch; y++)
+            store_u16((uint16_t *)patch + y * pitch + x,
+                      load_u8_as_u16(corner + y * stride + x, LANES_16), LANES_16);
+}
+
+static void copy_across_border(int16_t *patch, ptrdiff_t pitch, const struct tensor *image,
+                               ptrdiff_t top, ptrdiff_t left, struct border border)
+{
+    const int16_t constant = (int16_t)border.value;
+    ptrdiff_t columns[MAX_PITCH];
+    for (ptrdiff_t x = 0; x < pitch; x++)
+        columns[x] = border_index(border.mode, left + x, (ptrdiff_t)image->shape[1]);
+    for (ptrdiff_t y = 0; y < pitch; y++, patch += pitch) {
+        const ptrdiff_t row = border_index(border.mode, top + y, (ptrdiff_t)image->shape[0]);
+        const uint8_t *from = tensor_row(image, row < 0 ? 0 : (size_t)row);
+        for (ptrdiff_t x = 0; x < pitch; x++)
+            patch[x] = row < 0 || columns[x] < 0 ? constant : from[columns[x]];
+    }
+}
+
+/* Most steps are too short to need other pixels than the last one did. */
 static void copy_patch(struct patches *patches, const struct flow *flow,
                        const struct square *square)
 {
+    const struct tensor *image = square->image;
     const struct square *copied = &patches->copied;
-    if (copied->image == square->image && copied->left == square->left &&
-        copied->top == square->top)
+    if (copied->image == image && copied->left == square->left && copied->top == square->top)
         return;
     patches->copied = *square;
 
-    const struct border border = flow->pyramid.border;
-    const struct tensor *image = square->image;
-    const ptrdiff_t pitch = flow->size + RIM, left = square->left - 1;
-    const bool is_plain =
-        is_inside(left, (ptrdiff_t)round_up((size_t)pitch, LANES_16), image->shape[1]);
-    ptrdiff_t columns[MAX_PITCH];
-    for (ptrdiff_t x = 0; !is_plain && x < pitch; x++)
-        columns[x] = border_index(border.mode, left + x, (ptrdiff_t)image->shape[1]);
-
-    int16_t *to = patches->pixels;
-    for (ptrdiff_t y = 0; y < pitch; y++, to += pitch) {
-        const ptrdiff_t row =
-            border_index(border.mode, square->top - 1 + y, (ptrdiff_t)image->shape[0]);
-        const uint8_t *from = tensor_row(image, row < 0 ? 0 : (size_t)row);
-        if (row < 0)
-            for (ptrdiff_t x = 0; x < pitch; x += LANES_16)
-                store_i16(to + x, splat_i16((int16_t)border.value), LANES_16);
-        else if (is_plain)
-            for (ptrdiff_t x = 0; x < pitch; x += LANES_16)
-                store_i16(to + x, (i16v)load_u8_as_u16(from + left + x, LANES_16), LANES_16);
-        else
-            for (ptrdiff_t x = 0; x < pitch; x++)
-                to[x] = columns[x] < 0 ? (int16_t)border.value : from[columns[x]];
-    }
+    const ptrdiff_t pitch = flow->size + RIM, left = square->left - 1, top = square->top - 1;
+    if (is_inside(top, pitch, image->shape[0]) &&
+        is_inside(left, (ptrdiff_t)round_up((size_t)pitch, LANES_16), image->shape[1]))
+        copy_strips(patches->pixels, pitch, (const uint8_t *)tensor_row(image, (size_t)top) + left,
+                    image->strides[0]);
+    else
+        copy_across_border(patches->pixels, pitch, image, top, left, flow->pyramid.border);
 }
 
 INLINE i16v load(const int16_t *from)

@@ -12,7 +12,10 @@ struct point {
 
 float flow_share(const struct flow *flow, size_t level)
 {
-    return (float)pow(flow->pyramid.scale == SCALE_ORB ? ORB_SCALE : 0.5, (double)level);
+    float share = 1;
+    while (level--)
+        share *= flow->pyramid.scale == SCALE_ORB ? ORB_SCALE : 0.5f;
+    return share;
 }
 
 float flow_least_step(const struct flow *flow)
