@@ -1,23 +1,23 @@
 operators += [
   'absdiff',
+  'accumulate',
   'add',
   'bitwise_and',
   'bitwise_not',
   'bitwise_or',
   'bitwise_xor',
   'cast',
+  'lookup_table',
   'magnitude',
   'multiply',
   'phase',
   'subtract',
   'threshold',
 ]
-kernel_sources += files('arithmetic.c', 'broadcast.c', 'cast.c', 'polar.c', 'threshold.c')
-simd_sources += files(
-  'arithmetic.simd.c',
-  'broadcast.simd.c',
-  'cast.simd.c',
-  'polar.simd.c',
-  'threshold.simd.c',
-)
-opencl_sources += files('arithmetic.cl', 'cast.cl', 'polar.cl', 'threshold.cl')
+foreach name : ['accumulate', 'arithmetic', 'cast', 'lookup_table', 'polar', 'threshold']
+  kernel_sources += files(name + '.c')
+  simd_sources += files(name + '.simd.c')
+  opencl_sources += files(name + '.cl')
+endforeach
+kernel_sources += files('broadcast.c')
+simd_sources += files('broadcast.simd.c')
