@@ -9,7 +9,7 @@
 #define LANEWISE(result, name, parameters, expression)                                             \
     INLINE result name parameters                                                                  \
     {                                                                                              \
-        result lanes;                                                                              \
+        result lanes = {0};                                                                        \
         enum { count = sizeof lanes / sizeof lanes[0] };                                           \
         for (int i = 0; i < count; i++)                                                            \
             lanes[i] = (__typeof__(lanes[0]))(expression);                                         \
