@@ -26,6 +26,22 @@ int border_index(int mode, int index, int length)
 }
 
 /*
+ * a / b as the CPU has it, unless that is subnormal; a device's own may be 2.5 units off in the last
+ * place. The significands are divided as integers, with a last bit that marks any remainder.
+ */
+float divide_exactly(float a, float b)
+{
+    if (a == 0 || b == 0 || !isfinite(a) || !isfinite(b))
+        return a / b;
+    int a_exponent, b_exponent;
+    const ulong dividend = frexp(fabs(a), &a_exponent) * 0x1p52f;
+    const ulong divisor = frexp(fabs(b), &b_exponent) * 0x1p24f;
+    const uint whole = dividend / divisor;
+    const float size = convert_float_rte(whole | (whole * divisor != dividend));
+    return ldexp((a < 0) == (b < 0) ? size : -size, a_exponent - b_exponent - 28);
+}
+
+/*
  * Elements of a type that is an argument. Every work item takes the same branch, which costs less
  * than the memory access does, and one compilation serves all types.
  */

@@ -15,20 +15,13 @@ float magnitude(float x, float y, bool is_i16, bool is_l1)
     return sqrt(x * x + y * y);
 }
 
-/* Correctly rounded, as a device's own division need not be. The last bit marks a remainder. */
-float quotient(uint smaller, uint larger)
-{
-    const ulong scaled = (ulong)smaller << 47;
-    return convert_float_rte(scaled / larger | (scaled % larger != 0)) * 0x1p-47f;
-}
-
 float octant_radians(float x, float y, bool is_i16)
 {
     const float smaller = fabs(y) > fabs(x) ? fabs(x) : fabs(y);
     const float larger = fabs(y) > fabs(x) ? fabs(y) : fabs(x);
     if (!is_i16)
         return atan(smaller / (larger == 0 ? 1 : larger));
-    const float z = quotient(smaller, max(larger, 1.0f));
+    const float z = divide_exactly(smaller, max(larger, 1.0f));
     return (0.2447f + 0.0663f * z) * (z * (1 - z)) + M_PI_4_F * z;
 }
 
