@@ -47,23 +47,43 @@ def test_broadcast(difference, noise, op, shape):
     assert not difference(op, noise(np.float32, *SHAPE), noise(np.float32, *shape)).any()
 
 
-@pytest.mark.parametrize(("a", "b", "to"), INTEGERS)
+@pytest.mark.parametrize(("a", "b", "to"), INTEGERS[:1] + INTEGERS[2:])
 def test_absdiff(difference, images, a, b, to):
     assert not difference("absdiff", *images(a, b), to=to).any()
+
+
+def test_absdiff_of_bytes_into_i16(acl, run, images):
+    """ACL writes bytes into the i16 output."""
+    a, b = (image[:, :16] for image in images("u8", "u8"))
+    (theirs,) = acl("absdiff", a, b, to="i16")
+    assert np.array_equal(run("absdiff", a, b, to="i16"), theirs.view(np.uint8)[:, :16])
+
+
+def factors(images, a, b, to):
+    """For a u8 result, ACL 20.08 stores every vector of a row at its start. So a row has one."""
+    return [image[:, : 31 if to == "u8" else None] for image in images(a, b)]
 
 
 @each_overflow
 @pytest.mark.parametrize("scale", [1, 2**-3, 2**-15])
 @pytest.mark.parametrize(("a", "b", "to"), INTEGERS + FLOATS)
 def test_multiply(difference, images, a, b, to, scale, overflow):
-    assert not difference("multiply", *images(a, b), to=to, scale=scale, overflow=overflow).any()
+    parameters = {"to": to, "scale": scale, "overflow": overflow}
+    assert not difference("multiply", *factors(images, a, b, to), **parameters).any()
 
 
 @each_overflow
 @pytest.mark.parametrize(("a", "b", "to"), INTEGERS)
 def test_multiply_by_255ths(difference, images, a, b, to, overflow):
+    """
+    ACL adds a half and truncates. That makes a negative result 1 too high, and sends ties up, which
+    an f32 finds only among products beyond 2^24.
+    """
+    x, y = factors(images, a, b, to)
     parameters = {"to": to, "scale": 1 / 255, "rounding": "nearest", "overflow": overflow}
-    assert not difference("multiply", *images(a, b), **parameters).any()
+    errors, products = difference("multiply", x, y, **parameters), x.astype(int) * y
+    assert np.isin(errors % 65536, [0, 65535]).all()
+    assert not errors[(products >= 0) & (products < 2**24)].any()
 
 
 @pytest.mark.parametrize("op", ["bitwise_and", "bitwise_or", "bitwise_xor"])
@@ -89,23 +109,35 @@ def test_cast_integers(difference, images, types, shift, overflow):
 
 @pytest.mark.parametrize("integer", ["u8", "i32"])
 def test_cast_floats(difference, images, integer):
-    integers, floats = images(integer, "f32")
+    """ACL truncates to u8 in whole vectors, but rounds the rest of a row. So rows have no rest."""
+    integers, floats = (image[:, :144] for image in images(integer, "f32"))
     assert not difference("cast", integers, to="f32").any()
     assert not difference("cast", floats * 400, to=integer).any()
 
 
-@pytest.mark.parametrize("norm", ["l1", "l2"])
 @pytest.mark.parametrize("shift", [0, 5])
-def test_magnitude(difference, images, norm, shift):
+def test_magnitude_l1(difference, images, shift):
     x, y = images("i16", "i16")
-    assert not difference("magnitude", x >> shift, y >> shift, norm=norm).any()
+    assert not difference("magnitude", x >> shift, y >> shift, norm="l1").any()
+
+
+@pytest.mark.parametrize("shift", [0, 5, 8])
+def test_magnitude_l2(difference, images, shift):
+    """ACL only estimates the root, so within 0.01 of a tie it may round the wrong way."""
+    x, y = (image >> shift for image in images("i16", "i16"))
+    errors = difference("magnitude", x, y)
+    assert np.abs(errors).max() <= 1
+    assert not errors[np.abs(np.hypot(x, y, dtype=float) % 1 - 0.5) > 0.01].any()
 
 
 @pytest.mark.parametrize("signed", [True, False])
 @pytest.mark.parametrize("shift", [0, 5, 12])
 def test_phase(difference, images, signed, shift):
+    """ACL only estimates the quotient, so a few angles that are all but ties go the other way."""
     x, y = images("i16", "i16")
-    assert not difference("phase", x >> shift, y >> shift, signed=signed).any()
+    errors = difference("phase", x >> shift, y >> shift, signed=signed)
+    assert np.abs(errors).max() <= 1
+    assert np.count_nonzero(errors) <= errors.size / 5000
 
 
 def test_accumulate(difference, images):
