@@ -20,3 +20,37 @@ INLINE u8v gather_blocks(const void *from, const int32_t starts[BLOCKS])
     return load_bytes(bytes + starts[0], VECTOR_BYTES);
 #endif
 }
+
+/*
+ * Lane k is the 32 bits at offsets[k] bytes. Gather instructions are no faster than these loads on
+ * AMD's processors, and far slower on many of Intel's.
+ */
+INLINE u32v gather_words(const void *from, const uint32_t offsets[LANES_32])
+{
+    u32v vector = {0};
+    UNROLLED
+    for (int k = 0; k < LANES_32; k++) {
+        uint32_t word;
+        memcpy(&word, (const char *)from + offsets[k], sizeof word);
+        vector[k] = word;
+    }
+    return vector;
+}
+
+/* The same, and the 32 bits that follow, for little more than the cost of one. */
+INLINE void gather_word_pairs(u32v words[2], const void *from, const uint32_t offsets[LANES_32])
+{
+    uint64_t __attribute__((vector_size(VECTOR_BYTES))) even = {0}, odd = {0};
+    UNROLLED
+    for (int k = 0; k < LANES_32 / 2; k++) {
+        uint64_t first, second;
+        memcpy(&first, (const char *)from + offsets[2 * k], sizeof first);
+        memcpy(&second, (const char *)from + offsets[2 * k + 1], sizeof second);
+        even[k] = first;
+        odd[k] = second;
+    }
+    const u8v low = zip_blocks_low((u8v)even, (u8v)odd, 4);
+    const u8v high = zip_blocks_high((u8v)even, (u8v)odd, 4);
+    words[0] = (u32v)zip_blocks_low(low, high, 8);
+    words[1] = (u32v)zip_blocks_high(low, high, 8);
+}
