@@ -24,6 +24,8 @@ struct sum {
     struct term *terms;
     float *weights;
     int16_t *whole_weights;
+    int8_t *byte_weights;
+    size_t channels;
 
     uint32_t start; /* of an integer sum */
     /* It is divided by the high half of a product, a shift or both; or else as a float is. */
@@ -38,12 +40,15 @@ INLINE void locate_terms(const struct row *row, size_t count, const void **sourc
         sources[i] = (const char *)row->in[0][sum->terms[i].row] + sum->terms[i].offset;
 }
 
-/* Half 0 or 1 of the LANES_8 elements from x on. */
-INLINE u16v load_narrow(acld_dtype from, const void *source, ptrdiff_t x, ptrdiff_t n, int half)
+/* Vector k of those from x on. */
+INLINE u16v load_narrow(const void *source, ptrdiff_t x, ptrdiff_t n, int k)
 {
-    if (from == ACLD_U8)
-        return load_u8_half((const uint8_t *)source + x, n, half);
-    return load_u16((const uint16_t *)source + x + half * LANES_16, n - half * LANES_16);
+    return load_u16((const uint16_t *)source + x + k * LANES_16, n - k * LANES_16);
+}
+
+INLINE u8v load_pixels(const void *source, ptrdiff_t x, ptrdiff_t n)
+{
+    return load_u8((const uint8_t *)source + x, n);
 }
 
 INLINE void store_narrow(acld_dtype to, void *out, ptrdiff_t x, ptrdiff_t n, const u16v halves[2])
@@ -54,10 +59,32 @@ INLINE void store_narrow(acld_dtype to, void *out, ptrdiff_t x, ptrdiff_t n, con
         store_u16_pair((uint16_t *)out + x, halves, n);
 }
 
-INLINE void sum_narrow(const struct row *row, acld_dtype from)
+static void narrow_columns(const struct row *row)
 {
     const struct sum sum = *(const struct sum *)row->state;
-    const acld_dtype to = from == ACLD_U8 ? ACLD_U16 : sum.to;
+    const void *sources[MAX_WEIGHTS];
+    uint16_t *out = row->out[0];
+    locate_terms(row, sum.count + 1, sources);
+    EACH_VECTOR_OVERLAPPING(x, n, row->count, 2 * LANES_8, {
+        u16v sums[QUAD];
+        for (int k = 0; k < QUAD; k++)
+            sums[k] = splat_u16((uint16_t)sum.start);
+        for (size_t i = 0; i < sum.count; i += 2)
+            for (int k = 0; k < QUAD; k += 2)
+                add_byte_products(&sums[k],
+                                  load_pixels(sources[i], x + k * LANES_16, n - k * LANES_16),
+                                  load_pixels(sources[i + 1], x + k * LANES_16, n - k * LANES_16),
+                                  &sum.byte_weights[i]);
+        for (int k = 0; k < QUAD; k += 2) {
+            order_blocks(&sums[k]);
+            store_u16_pair(out + x + k * LANES_16, &sums[k], n - k * LANES_16);
+        }
+    });
+}
+
+static void narrow_grid(const struct row *row)
+{
+    const struct sum sum = *(const struct sum *)row->state;
     const void *sources[MAX_WEIGHTS];
     void *out = row->out[0];
     locate_terms(row, sum.count, sources);
@@ -67,32 +94,43 @@ INLINE void sum_narrow(const struct row *row, acld_dtype from)
             sums[k] = splat_u16((uint16_t)sum.start);
         for (size_t i = 0; i < sum.count; i++)
             for (int k = 0; k < QUAD; k++)
-                sums[k] +=
-                    (uint16_t)sum.whole_weights[i] *
-                    load_narrow(from, sources[i], x + k / 2 * LANES_8, n - k / 2 * LANES_8, k % 2);
-        if (from == ACLD_U16 && sum.multiplier)
-            for (int k = 0; k < QUAD; k++)
-                sums[k] = multiply_high_u16(sums[k], splat_u16(sum.multiplier)) >> sum.shift;
-        store_narrow(to, out, x, n, sums);
-        store_narrow(to, out, x + LANES_8, n - LANES_8, sums + 2);
+                sums[k] += (uint16_t)sum.whole_weights[i] * load_narrow(sources[i], x, n, k);
+        for (int k = 0; sum.multiplier && k < QUAD; k++)
+            sums[k] = multiply_high_u16(sums[k], splat_u16(sum.multiplier)) >> sum.shift;
+        store_narrow(sum.to, out, x, n, sums);
+        store_narrow(sum.to, out, x + LANES_8, n - LANES_8, sums + 2);
     });
 }
 
-static void narrow_columns(const struct row *row)
+/* 1 2 1, or 1 4 6 4 1. */
+INLINE void binomial_columns(const struct row *row, int size)
 {
-    sum_narrow(row, ACLD_U8);
-}
-
-static void narrow_grid(const struct row *row)
-{
-    sum_narrow(row, ACLD_U16);
+    const void *sources[5];
+    uint16_t *out = row->out[0];
+    for (int i = 0; i < size; i++)
+        sources[i] = row->in[0][i];
+    EACH_VECTOR_OVERLAPPING(x, n, row->count, 2 * LANES_8, {
+        UNROLLED
+        for (int part = 0; part < 2 * LANES_8; part += LANES_8) {
+            u16v sums[2] = {0};
+            u8v taps[5];
+            for (int i = 0; i < size; i++)
+                taps[i] = load_pixels(sources[i], x + part, n - part);
+            add_byte_products(sums, taps[0], taps[size - 1], (int8_t[]){1, 1});
+            add_byte_products(sums, taps[size / 2], taps[0], (int8_t[]){size == 5 ? 6 : 2, 0});
+            if (size == 5)
+                add_byte_products(sums, taps[1], taps[3], (int8_t[]){4, 4});
+            order_blocks(sums);
+            store_u16_pair(out + x + part, sums, n - part);
+        }
+    });
 }
 
 /*
- * 1 2 1 or 1 4 6 4 1, down u8 or along the sums of that. The weights are read as variables, since
- * the shifts that a compiler makes of constants take more instructions than multiplying does.
+ * The weights are read as variables, since the shifts that a compiler makes of constants take more
+ * instructions than multiplying does.
  */
-INLINE void sum_binomial(const struct row *row, int size, acld_dtype from)
+INLINE void binomial_grid(const struct row *row, int size)
 {
     const struct sum *sum = row->state;
     const uint16_t start = (uint16_t)sum->start, inner = (uint16_t)sum->whole_weights[1];
@@ -101,41 +139,39 @@ INLINE void sum_binomial(const struct row *row, int size, acld_dtype from)
     void *out = row->out[0];
     locate_terms(row, (size_t)size, sources);
     EACH_VECTOR_OVERLAPPING(x, n, row->count, 2 * LANES_8, {
+        u16v sums[QUAD], taps[5];
         UNROLLED
-        for (int part = 0; part < 2 * LANES_8; part += LANES_8) {
-            u16v sums[2], taps[5];
-            for (int half = 0; half < 2; half++) {
-                for (int i = 0; i < size; i++)
-                    taps[i] = load_narrow(from, sources[i], x + part, n - part, half);
-                sums[half] = taps[0] + taps[size - 1] + centre * taps[size / 2];
-                if (size == 5)
-                    sums[half] += inner * (taps[1] + taps[3]);
-                if (from == ACLD_U16)
-                    sums[half] = (sums[half] + start) >> 2 * (size - 1);
-            }
-            store_narrow(from == ACLD_U8 ? ACLD_U16 : ACLD_U8, out, x + part, n - part, sums);
+        for (int k = 0; k < QUAD; k++) {
+            for (int i = 0; i < size; i++)
+                taps[i] = load_narrow(sources[i], x, n, k);
+            sums[k] = taps[0] + taps[size - 1] + centre * taps[size / 2];
+            if (size == 5)
+                sums[k] += inner * (taps[1] + taps[3]);
+            sums[k] = (sums[k] + start) >> 2 * (size - 1);
         }
+        store_narrow(ACLD_U8, out, x, n, sums);
+        store_narrow(ACLD_U8, out, x + LANES_8, n - LANES_8, sums + 2);
     });
 }
 
 static void binomial_3_columns(const struct row *row)
 {
-    sum_binomial(row, 3, ACLD_U8);
+    binomial_columns(row, 3);
 }
 
 static void binomial_3_grid(const struct row *row)
 {
-    sum_binomial(row, 3, ACLD_U16);
+    binomial_grid(row, 3);
 }
 
 static void binomial_5_columns(const struct row *row)
 {
-    sum_binomial(row, 5, ACLD_U8);
+    binomial_columns(row, 5);
 }
 
 static void binomial_5_grid(const struct row *row)
 {
-    sum_binomial(row, 5, ACLD_U16);
+    binomial_grid(row, 5);
 }
 
 INLINE void store_quotients_as(acld_dtype to, struct quotient quotient, void *out, ptrdiff_t x,
@@ -177,10 +213,10 @@ INLINE void store_wide(const struct sum *sum, void *out, ptrdiff_t x, ptrdiff_t 
     }
     f32v reals[QUAD];
     for (int half = 0; half < 2; half++) {
-        u8v pair[2] = {(u8v)sums[half].low, (u8v)sums[half].high};
+        i32v pair[2] = {sums[half].low, sums[half].high};
         order_blocks(pair);
-        reals[2 * half] = to_f32((i32v)pair[0]);
-        reals[2 * half + 1] = to_f32((i32v)pair[1]);
+        reals[2 * half] = to_f32(pair[0]);
+        reals[2 * half + 1] = to_f32(pair[1]);
     }
     store_quotients(sum, out, x, n, reals);
 }
@@ -197,12 +233,43 @@ static void wide_grid(const struct row *row)
             uint32_t both;
             memcpy(&both, &sum.whole_weights[i], sizeof both);
             for (int half = 0; half < 2; half++)
-                sums[half] = add_weighted(
-                    sums[half], (i16v)load_narrow(ACLD_U16, sources[i], x, n, half),
-                    (i16v)load_narrow(ACLD_U16, sources[i + 1], x, n, half), (i16v)splat_u32(both));
+                sums[half] = add_weighted(sums[half], (i16v)load_narrow(sources[i], x, n, half),
+                                          (i16v)load_narrow(sources[i + 1], x, n, half),
+                                          (i16v)splat_u32(both));
         }
         store_wide(&sum, out, x, n, sums);
     });
+}
+
+/* A row of ones: each sum is the one before it, with an element more and an element less. */
+static void running_grid(const struct row *row)
+{
+    enum { CHUNK = 768 }; /* whole pixels and whole vectors */
+    const struct sum sum = *(const struct sum *)row->state;
+    const int16_t *first = (const int16_t *)row->in[0][0] - sum.count / 2 * sum.channels;
+    const int16_t *last = first + (sum.count - 1) * sum.channels;
+    int32_t totals[MAX_CHANNELS], sums[CHUNK];
+    for (size_t channel = 0; channel < sum.channels; channel++) {
+        totals[channel] = (int32_t)sum.start;
+        for (size_t i = 0; i + 1 < sum.count; i++)
+            totals[channel] += first[i * sum.channels + channel];
+    }
+    for (size_t done = 0; done < row->count; done += CHUNK) {
+        const size_t count = min_size(CHUNK, row->count - done);
+        for (size_t channel = 0; channel < sum.channels; channel++) {
+            int32_t total = totals[channel];
+            for (size_t i = channel; i < count; i += sum.channels) {
+                sums[i] = total += last[done + i];
+                total -= first[done + i];
+            }
+            totals[channel] = total;
+        }
+        EACH_VECTOR(x, n, count, LANES_8, {
+            f32v reals[QUAD];
+            load_quad_as_f32(ACLD_I32, sums, x, reals, n);
+            store_quotients(&sum, row->out[0], (ptrdiff_t)done + x, n, reals);
+        });
+    }
 }
 
 /* Integers are only ever read by the first stage, which gives f32. */
@@ -303,13 +370,20 @@ static bool choose_narrow(const struct filter *filter, acld_dtype to, struct met
            find_narrow_division(filter->divisor, highest, &method->grid);
 }
 
+static bool is_long_row_of_ones(const struct weights *weights)
+{
+    bool is_such = weights->height == 1 && weights->width > 16;
+    for (size_t i = 0; is_such && i < weights->width; i++)
+        is_such = weights->items[i] == 1;
+    return is_such;
+}
+
 /* The column sums are moved into the range of i16. The grid's sum starts by undoing that. */
 static bool choose_wide(const struct filter *filter, acld_dtype to, struct method *method)
 {
     const struct bounds columns = weights_bounds(&filter->column, (struct bounds){0, UINT8_MAX});
     const struct bounds grid = weights_bounds(&filter->grid, (struct bounds){0, 1});
-    if (!filter_is_exact(filter, ACLD_U8) || columns.high - columns.low > UINT16_MAX ||
-        grid.high - grid.low > INT16_MAX)
+    if (!filter_is_exact(filter, ACLD_U8) || grid.high - grid.low > INT16_MAX)
         return false;
     const int64_t move = INT16_MIN - (int64_t)columns.low;
     *method = (struct method){
@@ -323,14 +397,17 @@ static bool choose_wide(const struct filter *filter, acld_dtype to, struct metho
     if (to == ACLD_U8 && shift > 9 && shift <= 16 && filter->divisor == ldexp(1, shift)) {
         method->grid.start += rounding_start(filter);
         method->grid.shift = (uint16_t)shift;
+    } else if (is_long_row_of_ones(&filter->grid)) {
+        method->run_grid = running_grid;
     }
     return true;
 }
 
 static struct method choose_method(const struct filter *filter, acld_dtype from, acld_dtype to)
 {
+    const struct bounds columns = weights_bounds(&filter->column, (struct bounds){0, UINT8_MAX});
     struct method method;
-    if (from != ACLD_U8 ||
+    if (from != ACLD_U8 || columns.high - columns.low > UINT16_MAX ||
         (!choose_narrow(filter, to, &method) && !choose_wide(filter, to, &method)))
         method = (struct method){
             .run_columns = from == ACLD_U8    ? real_from_u8
@@ -344,33 +421,46 @@ static struct method choose_method(const struct filter *filter, acld_dtype from,
     return method;
 }
 
+/* A weight beyond `most` becomes several terms. Narrow column sums need at most four more. */
+static bool list_terms(struct builder *builder, struct sum *sum, const struct weights *weights,
+                       float most, size_t pixel)
+{
+    const size_t count = weights->height * weights->width, room = count + 5;
+    sum->terms = BUILDER_NEW(builder, struct term, room);
+    sum->weights = BUILDER_NEW(builder, float, room);
+    sum->whole_weights = BUILDER_NEW(builder, int16_t, room);
+    sum->byte_weights = BUILDER_NEW(builder, int8_t, room);
+    if (!sum->terms || !sum->weights || !sum->whole_weights || !sum->byte_weights)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const ptrdiff_t column = (ptrdiff_t)(i % weights->width) - (ptrdiff_t)weights->width / 2;
+        for (float rest = weights->items[i]; rest != 0; sum->count++) {
+            const float weight = fmaxf(-most, fminf(rest, most));
+            sum->terms[sum->count] = (struct term){i / weights->width, column * (ptrdiff_t)pixel};
+            sum->weights[sum->count] = weight;
+            sum->whole_weights[sum->count] = (int16_t)(int64_t)weight;
+            sum->byte_weights[sum->count] = (int8_t)(int64_t)weight;
+            rest -= weight;
+        }
+    }
+    return true;
+}
+
 static bool add_sum(struct builder *builder, void (*run)(const struct row *), struct sum sum,
                     const struct weights *weights, struct border border, struct value *input,
                     struct value *output)
 {
-    const size_t count = weights->height * weights->width, margin = weights->width / 2;
-    const ptrdiff_t pixel =
-        (ptrdiff_t)(image_channels(&input->tensor) * dtype_size(input->tensor.dtype));
     sum.to = output->tensor.dtype;
-    sum.terms = BUILDER_NEW(builder, struct term, count + 1);
-    sum.weights = BUILDER_NEW(builder, float, count + 1);
-    sum.whole_weights = BUILDER_NEW(builder, int16_t, count + 1);
-    if (!sum.terms || !sum.weights || !sum.whole_weights)
+    sum.channels = image_channels(&input->tensor);
+    if (!list_terms(builder, &sum, weights, run == narrow_columns ? MOST_BYTE_WEIGHT : INFINITY,
+                    sum.channels * dtype_size(input->tensor.dtype)))
         return false;
-    for (size_t i = 0; i < count; i++) {
-        if (weights->items[i] == 0)
-            continue;
-        const ptrdiff_t column = (ptrdiff_t)(i % weights->width) - (ptrdiff_t)margin;
-        sum.terms[sum.count] = (struct term){i / weights->width, column * pixel};
-        sum.weights[sum.count] = weights->items[i];
-        sum.whole_weights[sum.count++] = (int16_t)(int64_t)weights->items[i];
-    }
     const bool is_real = input->tensor.dtype == ACLD_F32 || sum.to == ACLD_F32;
     const struct stage stage = {
         .run = run,
         .state = builder_copy(builder, &sum, sizeof sum),
         .taps = {{image_plane(input), .above = weights->height / 2, .below = weights->height / 2,
-                  .margin = margin, .border = border}},
+                  .margin = weights->width / 2, .border = border}},
         .outputs = {image_plane(output)},
         .cost = (is_real ? 0.05 : 0.025) * (double)(sum.count + 1),
     };

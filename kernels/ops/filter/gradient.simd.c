@@ -5,26 +5,28 @@
 #include "kernels/ops/filter/gradient.h"
 #include "kernels/simd/stencil.h"
 
-INLINE u16v difference(const uint8_t *to, const uint8_t *from, ptrdiff_t n, int half)
+INLINE void add_difference(u16v sums[2], const uint8_t *to, const uint8_t *from, int8_t weight,
+                           ptrdiff_t n)
 {
-    return load_u8_half(to, n, half) - load_u8_half(from, n, half);
+    if (weight)
+        add_byte_products(sums, load_u8(to, n), load_u8(from, n), (int8_t[]){weight, -weight});
 }
 
-INLINE void gradient_3x3(const struct row *row, uint16_t side, uint16_t middle)
+INLINE void gradient_3x3(const struct row *row, int8_t side, int8_t middle)
 {
     const size_t pixel = *(const size_t *)row->state;
     const uint8_t *above = row->in[0][0], *level = row->in[0][1], *below = row->in[0][2];
     uint16_t *dx = row->out[0], *dy = row->out[1];
     EACH_VECTOR_OVERLAPPING(x, n, row->count, LANES_8, {
-        u16v across[2], down[2];
-        for (int half = 0; half < 2; half++) {
-            const u16v falling = difference(below + pixel + x, above - pixel + x, n, half);
-            const u16v rising = difference(above + pixel + x, below - pixel + x, n, half);
-            across[half] = side * (falling + rising) +
-                           middle * difference(level + pixel + x, level - pixel + x, n, half);
-            down[half] =
-                side * (falling - rising) + middle * difference(below + x, above + x, n, half);
-        }
+        u16v falling[2] = {0}, rising[2] = {0};
+        add_difference(falling, below + pixel + x, above - pixel + x, side, n);
+        add_difference(rising, above + pixel + x, below - pixel + x, side, n);
+        u16v across[2] = {falling[0] + rising[0], falling[1] + rising[1]};
+        u16v down[2] = {falling[0] - rising[0], falling[1] - rising[1]};
+        add_difference(across, level + pixel + x, level - pixel + x, middle, n);
+        add_difference(down, below + x, above + x, middle, n);
+        order_blocks(across);
+        order_blocks(down);
         store_u16_pair(dx + x, across, n);
         store_u16_pair(dy + x, down, n);
     });
