@@ -32,19 +32,24 @@ INLINE void split_votes(const struct row *row, acld_dtype magnitude_type, acld_d
     const struct hog_layout layout = ((const struct state *)row->state)->layout;
     const int32_t bins = (int32_t)layout.bins;
     const void *magnitudes = row->in[0][0], *phases = row->in[1][0];
-    int32_t *lower_bins = row->out[0];
+    uint32_t *lower_bins = row->out[0];
     float *votes = row->out[1];
-    EACH_VECTOR_OVERLAPPING(x, n, row->count, LANES_32, {
-        const f32v magnitude = load_as_f32(magnitude_type, magnitudes, x, n);
-        const f32v place =
-            load_as_f32(phase_type, phases, x, n) * layout.bins_per_unit + layout.shift;
-        const f32v whole = floor_f32(place), upper = magnitude * (place - whole);
-        /* It is from -1 to `bins`, and both ends wrap. */
-        const i32v bin = truncate_f32(whole);
-        store_u32((uint32_t *)lower_bins + x,
-                  min_u32((u32v)(bin & (bin != bins)), splat_u32(layout.bins - 1)), n);
-        store_interleaved(votes + 2 * x, (u8v[]){(u8v)(magnitude - upper), (u8v)upper}, 2,
-                          sizeof(float), n);
+    EACH_VECTOR_OVERLAPPING(x, n, row->count, LANES_8, {
+        f32v magnitude[QUAD], phase[QUAD];
+        load_quad_as_f32(magnitude_type, magnitudes, x, magnitude, n);
+        load_quad_as_f32(phase_type, phases, x, phase, n);
+        UNROLLED
+        for (int k = 0; k < QUAD; k++) {
+            const ptrdiff_t first = x + k * LANES_32, left = n - k * LANES_32;
+            const f32v place = phase[k] * layout.bins_per_unit + layout.shift;
+            const f32v whole = floor_f32(place), upper = magnitude[k] * (place - whole);
+            /* It is from -1 to `bins`, and both ends wrap. */
+            const i32v bin = truncate_f32(whole);
+            store_u32(lower_bins + first,
+                      min_u32((u32v)(bin & (bin != bins)), splat_u32(layout.bins - 1)), left);
+            store_interleaved(votes + 2 * first, (u8v[]){(u8v)(magnitude[k] - upper), (u8v)upper},
+                              2, sizeof(float), left);
+        }
     });
 }
 
@@ -130,41 +135,55 @@ static void make_cells(const struct row *row)
     }
 }
 
-INLINE f32v value_at(const struct row *row, struct source source, ptrdiff_t x, ptrdiff_t n)
+/* The first step of a norm, for a quad of blocks. */
+struct scaling {
+    f32v scales[QUAD], clip;
+};
+
+INLINE void load_scaled(const struct row *row, struct source source, ptrdiff_t x,
+                        const struct scaling *scaling, f32v values[QUAD], ptrdiff_t n)
 {
-    return load_f32((const float *)row->in[0][source.row] + source.offset + x, n);
+    load_quad_as_f32(ACLD_F32, (const float *)row->in[0][source.row] + source.offset, x, values, n);
+    for (int k = 0; scaling && k < QUAD; k++)
+        values[k] = min_f32(values[k] * scaling->scales[k], scaling->clip);
 }
 
-/* 1 / (sqrt(sum) + epsilon) */
-INLINE f32v scale_for(f32v sum, float epsilon)
+/* 1 / (sqrt(sum) + epsilon), for the sum of the scaled values or of their squares. */
+INLINE void find_scales(const struct row *row, ptrdiff_t x, const struct scaling *scaling,
+                        bool squares, float epsilon, f32v scales[QUAD], ptrdiff_t n)
 {
-    const f32v root = inverse_roots(sum * inverse_roots(sum) + epsilon);
-    return root * root;
+    const struct state *state = row->state;
+    f32v sums[QUAD] = {0}, values[QUAD];
+    for (size_t i = 0; i < state->layout.depth; i++) {
+        load_scaled(row, state->sources[i], x, scaling, values, n);
+        for (int k = 0; k < QUAD; k++)
+            sums[k] += squares ? values[k] * values[k] : values[k];
+    }
+    for (int k = 0; k < QUAD; k++) {
+        const f32v root = inverse_roots(sums[k] * inverse_roots(sums[k]) + epsilon);
+        scales[k] = root * root;
+    }
 }
 
 static void make_blocks(const struct row *row)
 {
     const struct state *state = row->state;
-    const struct source *sources = state->sources;
     const size_t depth = state->layout.depth, blocks = state->layout.x.blocks;
     const enum hog_norm norm = state->hog->norm;
     const f32v clip = splat_f32(norm == HOG_L2HYS ? (float)state->hog->clip : FLT_MAX);
     float *out = row->out[0];
-    EACH_VECTOR_OVERLAPPING(x, n, blocks, LANES_32, {
-        f32v sum = {0}, clipped_sum = {0};
-        for (size_t k = 0; k < depth; k++) {
-            const f32v value = value_at(row, sources[k], x, n);
-            sum += norm == HOG_L1 ? value : value * value;
+    EACH_VECTOR_OVERLAPPING(x, n, blocks, LANES_8, {
+        struct scaling scaling = {.clip = clip};
+        f32v values[QUAD], rescales[QUAD] = {0};
+        find_scales(row, x, NULL, norm != HOG_L1, 0.1f * (float)depth, scaling.scales, n);
+        if (norm == HOG_L2HYS)
+            find_scales(row, x, &scaling, true, 0.001f, rescales, n);
+        for (size_t i = 0; i < depth; i++) {
+            load_scaled(row, state->sources[i], x, &scaling, values, n);
+            for (int k = 0; norm == HOG_L2HYS && k < QUAD; k++)
+                values[k] *= rescales[k];
+            store_f32_quad_as(ACLD_F32, out + i * blocks, x, values, false, n);
         }
-        const f32v scale = scale_for(sum, 0.1f * (float)depth);
-        for (size_t k = 0; norm == HOG_L2HYS && k < depth; k++) {
-            const f32v value = min_f32(value_at(row, sources[k], x, n) * scale, clip);
-            clipped_sum += value * value;
-        }
-        const f32v rescale = norm == HOG_L2HYS ? scale_for(clipped_sum, 0.001f) : splat_f32(1);
-        for (size_t k = 0; k < depth; k++)
-            store_f32(out + k * blocks + x,
-                      min_f32(value_at(row, sources[k], x, n) * scale, clip) * rescale, n);
     });
     memset(out + depth * blocks, 0, PLANAR_SLACK * sizeof(float));
 }

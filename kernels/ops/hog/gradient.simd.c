@@ -57,17 +57,22 @@ INLINE struct slope slope_at(const void *const *rows, ptrdiff_t x, ptrdiff_t n)
     return (struct slope){dx, dy, dx * dx + dy * dy};
 }
 
-INLINE struct slope steepest_at(const struct row *row, size_t channels, ptrdiff_t x, ptrdiff_t n)
+INLINE void find_steepest(const struct row *row, size_t channels, ptrdiff_t x,
+                          struct slope best[QUAD], ptrdiff_t n)
 {
-    struct slope best = slope_at(row->in[0], x, n);
+    UNROLLED
+    for (int k = 0; k < QUAD; k++)
+        best[k] = slope_at(row->in[0], x + k * LANES_32, n - k * LANES_32);
     for (size_t c = 1; c < channels; c++) {
-        const struct slope slope = slope_at(row->in[c], x, n);
-        const i32v is_steeper = slope.square > best.square;
-        best = (struct slope){select_f32(is_steeper, slope.dx, best.dx),
-                              select_f32(is_steeper, slope.dy, best.dy),
-                              max_f32(slope.square, best.square)};
+        UNROLLED
+        for (int k = 0; k < QUAD; k++) {
+            const struct slope slope = slope_at(row->in[c], x + k * LANES_32, n - k * LANES_32);
+            const i32v is_steeper = slope.square > best[k].square;
+            best[k] = (struct slope){select_f32(is_steeper, slope.dx, best[k].dx),
+                                     select_f32(is_steeper, slope.dy, best[k].dy),
+                                     max_f32(slope.square, best[k].square)};
+        }
     }
-    return best;
 }
 
 static void rounded_polar(const struct row *row)
@@ -75,14 +80,15 @@ static void rounded_polar(const struct row *row)
     const struct state state = *(const struct state *)row->state;
     const float turn = hog_turn(&state.gradient);
     EACH_VECTOR_OVERLAPPING(x, n, row->count, LANES_8, {
+        struct slope slopes[QUAD];
         i32v magnitudes[QUAD], phases[QUAD];
+        find_steepest(row, state.channels, x, slopes, n);
+        UNROLLED
         for (int k = 0; k < QUAD; k++) {
-            const struct slope slope =
-                steepest_at(row, state.channels, x + k * LANES_32, n - k * LANES_32);
-            f32v angle = rough_angle(slope.dx, slope.dy, turn);
+            f32v angle = rough_angle(slopes[k].dx, slopes[k].dy, turn);
             if (!state.gradient.is_signed)
-                angle = fold_angle(angle, slope.dy, turn);
-            magnitudes[k] = round_f32(sqrt_f32(slope.square));
+                angle = fold_angle(angle, slopes[k].dy, turn);
+            magnitudes[k] = round_f32(sqrt_f32(slopes[k].square));
             phases[k] = truncate_f32(angle + 0.5f) & UINT8_MAX;
         }
         store_i32_quad_as(ACLD_I16, row->out[0], x, magnitudes, n);
@@ -106,8 +112,7 @@ static void precise_polar(const struct row *row)
     EACH_VECTOR_OVERLAPPING(x, n, row->count, LANES_8, {
         struct slope slopes[QUAD];
         f32v magnitudes[QUAD], phases[QUAD];
-        for (int k = 0; k < QUAD; k++)
-            slopes[k] = steepest_at(row, state.channels, x + k * LANES_32, n - k * LANES_32);
+        find_steepest(row, state.channels, x, slopes, n);
         for (int k = 0; k < QUAD; k++) {
             const f32v root = inverse_roots(slopes[k].square);
             magnitudes[k] = slopes[k].square * root;
