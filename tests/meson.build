@@ -22,9 +22,6 @@ endforeach
 
 answers = executable('answers', 'kernels/answers.c', dependencies: [support, dependency('jansson')])
 foreach family : families
-  if not import('fs').exists('answers' / family + '.json')
-    continue
-  endif
   test(
     family,
     answers,

@@ -2,10 +2,19 @@
 if host_machine.cpu_family() == 'aarch64' and add_languages('cpp', required: false, native: false)
   cpp = meson.get_compiler('cpp')
   if cpp.has_header('arm_compute/runtime/NEON/functions/NECannyEdge.h')
-    sources = ['oracle.cpp']
-    foreach family : families
-      sources += import('fs').exists(family + '.cpp') ? [family + '.cpp'] : []
-    endforeach
+    sources = files(
+      'color.cpp',
+      'features.cpp',
+      'filter.cpp',
+      'geometry.cpp',
+      'hog.cpp',
+      'motion.cpp',
+      'oracle.cpp',
+      'pointwise.cpp',
+      'rank.cpp',
+      'statistics.cpp',
+      'warp.cpp',
+    )
     executable(
       'oracle',
       sources,

@@ -1,4 +1,5 @@
 foreach name : [
+  'equalize_histogram',
   'histogram',
   'integral_image',
   'mean_stddev',
