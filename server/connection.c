@@ -8,6 +8,8 @@
 
 /* How long one connection may keep the loop while others could be waiting. */
 #define TURN (100 * MICROSECOND)
+/* And how long while there is no sign of any. */
+#define HELPING_TIME (400 * MICROSECOND)
 
 static struct request *first_request(const struct connection *connection)
 {
@@ -240,7 +242,7 @@ static void on_job_finished(struct job *job)
     server_job_finished(connection->server, connection);
 }
 
-void connection_submit(struct request *request, struct job *job, handler *next)
+static void adopt_job(struct request *request, struct job *job, handler *next)
 {
     struct connection *connection = request->connection;
     request->handler = next;
@@ -248,16 +250,35 @@ void connection_submit(struct request *request, struct job *job, handler *next)
     job->share = &connection->share;
     connection->job = job;
     connection->server->job_count++;
-    pool_submit(connection->server->pool, job);
 }
 
-void connection_resume(struct connection *connection)
+static void drop_job(struct connection *connection)
 {
     struct error *error = &first_request(connection)->error;
     if (error->status == ACLD_OK && connection->job->error.status != ACLD_OK)
         *error = connection->job->error;
     connection->job = NULL;
     connection->server->job_count--;
+}
+
+void connection_submit(struct request *request, struct job *job, handler *next)
+{
+    adopt_job(request, job, next);
+    pool_submit(request->connection->server->pool, job);
+}
+
+bool connection_submit_short(struct request *request, struct job *job, handler *next)
+{
+    adopt_job(request, job, next);
+    if (!pool_submit_and_help(request->connection->server->pool, job, HELPING_TIME))
+        return true;
+    drop_job(request->connection);
+    return request->error.status == ACLD_OK && next(request, &request->error);
+}
+
+void connection_resume(struct connection *connection)
+{
+    drop_job(connection);
     (connection->is_closed ? connection_close : connection_serve)(connection);
 }
 

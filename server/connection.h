@@ -51,5 +51,8 @@ void connection_close(struct connection *connection);
 /* For handlers: gives a job to the pool. If it succeeds, `next` goes on with the request. */
 void connection_submit(struct request *request, struct job *job, handler *next);
 
+/* The same for a job with no long piece, which the loop may help with. Return what it returns. */
+bool connection_submit_short(struct request *request, struct job *job, handler *next);
+
 /* The queued job with this id is answered as cancelled. False if there is none. */
 bool connection_cancel(struct connection *connection, int64_t id);

@@ -6,6 +6,8 @@
 
 /* A job that is estimated at fewer nanoseconds than this is over before a worker could start it. */
 static const double small_job = 12000;
+/* Up to this many, no piece of it can hold up the loop for long. */
+static const double short_job = 2000000;
 
 static bool reply_outputs(struct request *request, struct error *error)
 {
@@ -103,13 +105,13 @@ static bool read_inputs(struct request *request, size_t output_count, struct err
 }
 
 /* Staging copies are not in a plan's cost, and a client chooses how many bytes those are. */
-static bool is_small(const struct work *work, size_t view_count)
+static double estimate_cost(const struct work *work, size_t view_count)
 {
     double cost = work->held->plan->cost;
     for (size_t i = 0; i < view_count; i++)
         if (work->execution.bound[i].data != work->views[i].data)
             cost += (double)tensor_count(&work->views[i]);
-    return cost < small_job;
+    return cost;
 }
 
 bool run_plan(struct request *request, struct error *error)
@@ -134,12 +136,15 @@ bool run_plan(struct request *request, struct error *error)
 
     if (work->deadline != NEVER && clock_now() >= work->deadline)
         return fail(error, ACLD_DEADLINE_EXCEEDED, "the job could not start by its deadline");
-    if (is_small(work, count)) {
+    const double cost = estimate_cost(work, count);
+    if (cost < small_job) {
         execution_run_here(&work->execution);
         return reply_outputs(request, error);
     }
     work->execution.job.priority = work->priority;
     work->execution.job.deadline = work->deadline;
+    if (cost < short_job)
+        return connection_submit_short(request, &work->execution.job, reply_outputs);
     connection_submit(request, &work->execution.job, reply_outputs);
     return true;
 }

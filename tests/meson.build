@@ -78,5 +78,6 @@ test(
 
 # For the Python tests, which ./dev runs.
 shared_module('broken_driver', 'daemon/broken_driver.c')
+executable('latency', 'bench/latency.c', dependencies: [acld_client, base])
 
 subdir('acl')

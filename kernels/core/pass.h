@@ -26,6 +26,7 @@ struct pass {
     struct values reads, writes;
     struct window window;
     double cost;    /* rough nanoseconds per step, which size the pieces */
+    double lead_in; /* and those it takes a thread to start at a new place in the window */
     size_t scratch; /* bytes per thread */
     /* It finds rows with tensor_row(). Else, and below rank 2, its tensors are always dense. */
     bool follows_pitch;

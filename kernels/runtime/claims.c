@@ -29,7 +29,7 @@ void claims_reset(struct claim *claims, int threads, size_t pieces)
     }
 }
 
-static bool steal(struct claim *claims, int threads, int thief, size_t *piece)
+static bool steal(struct claim *claims, int threads, int thief, size_t least, size_t *piece)
 {
     for (;;) {
         struct claim *victim = NULL;
@@ -41,7 +41,7 @@ static bool steal(struct claim *claims, int threads, int thief, size_t *piece)
                 victim = &claims[i];
             }
         }
-        if (!victim)
+        if (!victim || length_of(longest) < least)
             return false;
         const uint32_t middle = begin_of(longest) + length_of(longest) / 2;
         if (atomic_compare_exchange_strong(&victim->stretch, &longest,
@@ -53,7 +53,7 @@ static bool steal(struct claim *claims, int threads, int thief, size_t *piece)
     }
 }
 
-bool claims_take(struct claim *claims, int threads, int thread, size_t *piece)
+bool claims_take(struct claim *claims, int threads, int thread, size_t least, size_t *piece)
 {
     uint64_t own = claims[thread].stretch;
     while (length_of(own) > 0)
@@ -61,7 +61,7 @@ bool claims_take(struct claim *claims, int threads, int thread, size_t *piece)
             *piece = begin_of(own);
             return true;
         }
-    return steal(claims, threads, thread, piece);
+    return steal(claims, threads, thread, least, piece);
 }
 
 bool claims_remain(struct claim *claims, int threads)

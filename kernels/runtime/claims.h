@@ -17,8 +17,11 @@ struct claim {
 
 void claims_reset(struct claim *claims, int threads, size_t pieces);
 
-/* False if it finds no piece. One that is changing hands is missed, so ask claims_remain() last. */
-bool claims_take(struct claim *claims, int threads, int thread, size_t *piece);
+/*
+ * False if it finds no piece. It misses one that is changing hands, and leaves another thread's
+ * stretch alone if that is shorter than `least`. So ask claims_remain() last.
+ */
+bool claims_take(struct claim *claims, int threads, int thread, size_t least, size_t *piece);
 
 /* Exact while no thread is taking. */
 bool claims_remain(struct claim *claims, int threads);

@@ -52,6 +52,7 @@ struct execution {
     struct pass pass;
     struct call call;
     struct tiling tiling;
+    size_t worth_stealing; /* pieces: a shorter stretch is over before a thief has got going */
 };
 
 /*

@@ -1,5 +1,7 @@
 #include "kernels/runtime/group.h"
 
+#include <math.h>
+
 #include "kernels/runtime/rows.h"
 
 enum {
@@ -12,6 +14,9 @@ enum {
     ALIASING_PITCH = 1024,
 };
 
+/* In nanoseconds. No other job can have the thread meanwhile, and every thread repeats the work. */
+static const double longest_lead_in = 100000;
+
 static size_t element_size(const struct plane *plane)
 {
     return dtype_size(plane->value->tensor.dtype);
@@ -23,8 +28,24 @@ static bool same_rows(const struct plane *a, const struct plane *b)
            a->count == b->count;
 }
 
-bool group_admits(const struct task *first, size_t count, const struct stage *stage)
+/* About what it costs to fill the rings before a first row can be made, were the stages a chain. */
+static double lead_in(const struct task *task, size_t count)
 {
+    double total = 0, upstream = 0;
+    for (; count > 0; count--, task = task->next) {
+        double most = 0;
+        for (const struct tap *tap = task->stage->taps; tap < task->stage->taps + MAX_TAPS; tap++)
+            if (tap->plane.value)
+                most = fmax(most, (double)(tap->above + tap->below) / (double)tap->plane.height);
+        total += upstream * fmin(most, 1);
+        upstream += task_cost(task);
+    }
+    return total;
+}
+
+bool group_admits(const struct task *first, size_t count, const struct task *candidate)
+{
+    const struct stage *stage = candidate->stage;
     const struct task *task = first;
     for (size_t i = 0; i < count; i++, task = task->next)
         for (size_t output = 0; output < task->writes.count; output++) {
@@ -37,7 +58,8 @@ bool group_admits(const struct task *first, size_t count, const struct stage *st
                     !same_rows(&stage->taps[k].plane, made))
                     return false;
         }
-    return count < MAX_STAGES;
+    return count < MAX_STAGES &&
+           (candidate->node == first->node || lead_in(first, count + 1) < longest_lead_in);
 }
 
 struct compiler {
@@ -332,6 +354,7 @@ const struct pass *group_compile(struct builder *builder, const struct task *fir
         .writes = {compiler.writes, compiler.write_count},
         .window = {.x = {0, group->ticks, 1}},
         .cost = cost / (double)max_size(group->ticks, 1),
+        .lead_in = lead_in(first, count),
         .scratch = compiler.scratch,
         .follows_pitch = true,
     };

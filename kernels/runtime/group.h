@@ -4,7 +4,7 @@
 #include "kernels/core/builder.h"
 
 /* Whether a stage can follow `count` others: all that it reads of theirs can be streamed. */
-bool group_admits(const struct task *first, size_t count, const struct stage *stage);
+bool group_admits(const struct task *first, size_t count, const struct task *candidate);
 
 /*
  * Returns NULL if the builder fails, or if branches of the group drift so far apart that their

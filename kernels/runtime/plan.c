@@ -68,7 +68,7 @@ static size_t add_row_step(struct plan *plan, struct builder *builder, const str
     size_t count = 1;
     for (const struct task *task = first->next;
          task && task->kind == TASK_STAGE && (fuse || task->node == first->node) &&
-         group_admits(first, count, task->stage);
+         group_admits(first, count, task);
          task = task->next)
         count++;
 

@@ -2,15 +2,18 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 
 /* How long a thread stays with a job, unless something happens. */
-#define QUANTUM (500 * MICROSECOND)
+#define QUANTUM (200 * MICROSECOND)
 /* How long a worker polls before it sleeps. Waking one costs more than many jobs do. */
 #define POLL_TIME (200 * MICROSECOND)
+/* Connections whose jobs follow each other more closely than this are competing. */
+#define RIVALRY MILLISECOND
 
 /* What a nanosecond costs at each priority. */
 static const int64_t prices[] = {[PRIORITY_LOW] = 64, [PRIORITY_NORMAL] = 16, [PRIORITY_HIGH] = 1};
@@ -18,32 +21,37 @@ static const int64_t prices[] = {[PRIORITY_LOW] = 64, [PRIORITY_NORMAL] = 16, [P
 struct worker {
     struct pool *pool;
     pthread_t thread;
-    int index;
+    int index, cpu; /* -1 if it may run on any */
     enum lane lane;
-};
-
-struct lane_state {
     pthread_cond_t wake;
-    int sleepers;
-    atomic_uint epoch; /* changes whenever the lane's threads should choose again */
+    bool is_asleep;
+    bool is_replaced; /* by a guest, who uses its index */
 };
 
 struct pool {
     pthread_mutex_t lock;
     struct link jobs;
     struct share root;
-    struct lane_state lanes[LANE_COUNT];
+    const struct share *last_share; /* of the job that finished last, and only to be compared */
+    int64_t last_finish;
     bool is_stopping;
     int worker_count;
-    struct worker workers[];
+    /* Each changes whenever its lane's threads should choose again. */
+    alignas(CACHE_LINE) atomic_uint epochs[LANE_COUNT];
+    alignas(CACHE_LINE) struct worker workers[];
 };
 
 static void announce(struct pool *pool, enum lane lane, int threads)
 {
-    struct lane_state *state = &pool->lanes[lane];
-    atomic_fetch_add(&state->epoch, 1);
-    for (int i = 0; i < threads && i < state->sleepers; i++)
-        pthread_cond_signal(&state->wake);
+    atomic_fetch_add(&pool->epochs[lane], 1);
+    for (int i = 0; i < pool->worker_count && threads > 0; i++) {
+        struct worker *worker = &pool->workers[i];
+        if (worker->lane == lane && worker->is_asleep && !worker->is_replaced) {
+            worker->is_asleep = false;
+            pthread_cond_signal(&worker->wake);
+            threads--;
+        }
+    }
 }
 
 static struct share *parent_of(struct pool *pool, const struct share *share)
@@ -102,7 +110,7 @@ static void stop(struct job *job, acld_status reason)
 /* Works until it is time to choose again. Returns whether the phase may have pieces left. */
 static bool serve(const struct worker *worker, struct job *job, unsigned epoch, int64_t *time)
 {
-    const atomic_uint *current = &worker->pool->lanes[worker->lane].epoch;
+    const atomic_uint *current = &worker->pool->epochs[worker->lane];
     const int64_t start = clock_now();
     int64_t now = start;
     bool has_more;
@@ -120,10 +128,16 @@ static bool serve(const struct worker *worker, struct job *job, unsigned epoch, 
 static void finish(struct pool *pool, struct job *job)
 {
     list_remove(&job->link);
+    pool->last_share = job->share;
+    pool->last_finish = clock_now();
     if (job->stop == ACLD_CANCELLED)
         error_set(&job->error, ACLD_CANCELLED, "the job was cancelled");
     else if (job->stop == ACLD_DEADLINE_EXCEEDED)
         error_set(&job->error, ACLD_DEADLINE_EXCEEDED, "the job did not finish by its deadline");
+    if (job->is_attended) {
+        job->is_attended = false;
+        return;
+    }
     pthread_mutex_unlock(&pool->lock);
     job->finish(job);
     pthread_mutex_lock(&pool->lock);
@@ -145,60 +159,130 @@ static void advance(const struct worker *worker, struct job *job)
         finish(pool, job);
 }
 
-static void await_change(const struct worker *worker, unsigned epoch)
+/* Serves the most deserving job for a while, letting go of the lock. False if there is none. */
+static bool take_turn(const struct worker *worker)
 {
     struct pool *pool = worker->pool;
-    struct lane_state *state = &pool->lanes[worker->lane];
-    if (worker->lane == LANE_CPU) {
+    const unsigned epoch = pool->epochs[worker->lane];
+    struct job *job = choose(pool, worker->lane);
+    if (!job)
+        return false;
+    job->workers++;
+    pthread_mutex_unlock(&pool->lock);
+    int64_t time;
+    const bool has_more = serve(worker, job, epoch, &time);
+    pthread_mutex_lock(&pool->lock);
+
+    for (struct share *share = job->share; share; share = share->parent)
+        share->used[worker->lane] += time * prices[job->priority] / prices[PRIORITY_NORMAL];
+    job->is_open &= has_more;
+    if (--job->workers == 0 && !job->is_open)
+        advance(worker, job);
+    return true;
+}
+
+static void await_change(struct worker *worker)
+{
+    struct pool *pool = worker->pool;
+    const atomic_uint *current = &pool->epochs[worker->lane];
+    const unsigned epoch = *current;
+    if (worker->lane == LANE_CPU && !worker->is_replaced) {
         pthread_mutex_unlock(&pool->lock);
         /* Yielding leaves the core to the event loop and the client, who bring the next job. */
-        for (const int64_t end = clock_now() + POLL_TIME;
-             state->epoch == epoch && clock_now() < end;)
+        for (const int64_t end = clock_now() + POLL_TIME; *current == epoch && clock_now() < end;)
             sched_yield();
         pthread_mutex_lock(&pool->lock);
     }
-    state->sleepers++;
-    while (state->epoch == epoch)
-        pthread_cond_wait(&state->wake, &pool->lock);
-    state->sleepers--;
+    for (worker->is_asleep = *current == epoch; worker->is_asleep;)
+        pthread_cond_wait(&worker->wake, &pool->lock);
+}
+
+/*
+ * Linux would let the event loop and the clients wait out a busy worker's time slice, which is
+ * milliseconds. Returns when to do this again: a thread that keeps the core gets only half of it.
+ */
+static int64_t offer_core(struct pool *pool)
+{
+    pthread_mutex_unlock(&pool->lock);
+    const int64_t start = clock_now();
+    sched_yield();
+    const int64_t end = clock_now();
+    pthread_mutex_lock(&pool->lock);
+    return end - start > MILLISECOND ? end + (end - start) : end;
 }
 
 static void *work(void *argument)
 {
-    const struct worker *worker = argument;
+    struct worker *worker = argument;
     struct pool *pool = worker->pool;
     pthread_mutex_lock(&pool->lock);
-    while (!pool->is_stopping) {
-        const unsigned epoch = pool->lanes[worker->lane].epoch;
-        struct job *job = choose(pool, worker->lane);
-        if (!job) {
-            await_change(worker, epoch);
-            continue;
-        }
-        job->workers++;
-        pthread_mutex_unlock(&pool->lock);
-        int64_t time;
-        const bool has_more = serve(worker, job, epoch, &time);
-        pthread_mutex_lock(&pool->lock);
-
-        for (struct share *share = job->share; share; share = share->parent)
-            share->used[worker->lane] += time * prices[job->priority] / prices[PRIORITY_NORMAL];
-        job->is_open &= has_more;
-        if (--job->workers == 0 && !job->is_open)
-            advance(worker, job);
+    for (int64_t next_offer = 0; !pool->is_stopping;) {
+        const int64_t start = clock_now();
+        if (worker->is_replaced || !take_turn(worker))
+            await_change(worker);
+        else if (start >= next_offer && (pool->last_finish > start || clock_now() > start + QUANTUM))
+            next_offer = offer_core(pool);
     }
     pthread_mutex_unlock(&pool->lock);
     return NULL;
 }
 
-void pool_submit(struct pool *pool, struct job *job)
+static void admit(struct pool *pool, struct job *job, bool is_attended)
 {
     job->workers = 0;
     job->stop = ACLD_OK;
-    pthread_mutex_lock(&pool->lock);
+    job->is_attended = is_attended;
     list_append(&pool->jobs, &job->link);
-    open_phase(pool, job, job->width);
+    open_phase(pool, job, job->width - is_attended);
+}
+
+void pool_submit(struct pool *pool, struct job *job)
+{
+    pthread_mutex_lock(&pool->lock);
+    admit(pool, job, false);
     pthread_mutex_unlock(&pool->lock);
+}
+
+/* The worker whose core the caller is on, or any that has no core of its own. */
+static struct worker *worker_here(struct pool *pool)
+{
+    const int cpu = sched_getcpu();
+    struct worker *worker = &pool->workers[pool->worker_count - 2];
+    while (worker > pool->workers && worker->cpu >= 0 && worker->cpu != cpu)
+        worker--;
+    return worker;
+}
+
+static void attend(struct worker *worker, struct job *job, int64_t end)
+{
+    struct pool *pool = worker->pool;
+    while (job->is_attended && clock_now() < end) {
+        if (take_turn(worker))
+            continue;
+        const unsigned epoch = pool->epochs[LANE_CPU];
+        pthread_mutex_unlock(&pool->lock);
+        while (job->is_attended && pool->epochs[LANE_CPU] == epoch && clock_now() < end)
+            sched_yield();
+        pthread_mutex_lock(&pool->lock);
+    }
+}
+
+bool pool_submit_and_help(struct pool *pool, struct job *job, int64_t time)
+{
+    const int64_t now = clock_now();
+    struct worker *worker = worker_here(pool);
+    pthread_mutex_lock(&pool->lock);
+    const bool helps = list_is_empty(&pool->jobs) &&
+                       (job->share == pool->last_share || now - pool->last_finish > RIVALRY);
+    worker->is_replaced = helps;
+    admit(pool, job, helps);
+    attend(worker, job, now + time);
+    worker->is_replaced = false;
+    const bool is_left = atomic_exchange(&job->is_attended, false);
+    if (is_left)
+        announce(pool, job->lane, 1);
+    pthread_mutex_unlock(&pool->lock);
+    return helps && !is_left;
 }
 
 void pool_cancel(struct pool *pool, struct job *job)
@@ -213,16 +297,15 @@ void pool_cancel(struct pool *pool, struct job *job)
 }
 
 /* With a worker for every core, each stays on its own: the kernel would often stack two. */
-static void pin(pthread_attr_t *attributes, int index, int threads)
+static int core_of(int index, int threads)
 {
-    cpu_set_t allowed, own;
+    cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) != threads)
-        return;
-    CPU_ZERO(&own);
+        return -1;
     for (int cpu = 0, seen = 0; cpu < CPU_SETSIZE; cpu++)
         if (CPU_ISSET(cpu, &allowed) && seen++ == index)
-            CPU_SET(cpu, &own);
-    pthread_attr_setaffinity_np(attributes, sizeof own, &own);
+            return cpu;
+    return -1;
 }
 
 static int start_worker(struct pool *pool, int index, int threads)
@@ -232,12 +315,17 @@ static int start_worker(struct pool *pool, int index, int threads)
     *worker = (struct worker){
         .pool = pool,
         .index = drives_device ? 0 : index,
+        .cpu = core_of(index, threads),
         .lane = drives_device ? LANE_DEVICE : LANE_CPU,
+        .wake = PTHREAD_COND_INITIALIZER,
     };
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    if (!drives_device)
-        pin(&attributes, index, threads);
+    if (worker->cpu >= 0) {
+        cpu_set_t own = {0};
+        CPU_SET(worker->cpu, &own);
+        pthread_attr_setaffinity_np(&attributes, sizeof own, &own);
+    }
     const int failure = pthread_create(&worker->thread, &attributes, work, worker);
     pthread_attr_destroy(&attributes);
     if (!failure)
@@ -247,11 +335,13 @@ static int start_worker(struct pool *pool, int index, int threads)
 
 struct pool *pool_create(int threads, struct error *error)
 {
-    struct pool *pool = calloc(1, sizeof *pool + (size_t)(threads + 1) * sizeof(struct worker));
+    const size_t size = sizeof(struct pool) + (size_t)(threads + 1) * sizeof(struct worker);
+    struct pool *pool = aligned_alloc(CACHE_LINE, round_up(size, CACHE_LINE));
     if (!pool) {
         (void)out_of_memory(error);
         return NULL;
     }
+    memset(pool, 0, size);
     /* The lock is held for moments, so a short spin beats a sleep. */
     pthread_mutexattr_t adaptive;
     pthread_mutexattr_init(&adaptive);
@@ -259,8 +349,6 @@ struct pool *pool_create(int threads, struct error *error)
     pthread_mutex_init(&pool->lock, &adaptive);
     pthread_mutexattr_destroy(&adaptive);
     list_init(&pool->jobs);
-    for (int lane = 0; lane < LANE_COUNT; lane++)
-        pthread_cond_init(&pool->lanes[lane].wake, NULL);
 
     for (; pool->worker_count <= threads; pool->worker_count++) {
         const int failure = start_worker(pool, pool->worker_count, threads);
@@ -285,8 +373,6 @@ void pool_destroy(struct pool *pool)
     pthread_mutex_unlock(&pool->lock);
     for (int i = 0; i < pool->worker_count; i++)
         pthread_join(pool->workers[i].thread, NULL);
-    for (int lane = 0; lane < LANE_COUNT; lane++)
-        pthread_cond_destroy(&pool->lanes[lane].wake);
     pthread_mutex_destroy(&pool->lock);
     free(pool);
 }

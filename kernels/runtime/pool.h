@@ -43,6 +43,7 @@ struct job {
     struct link link;
     int workers;
     bool is_open; /* its phase has pieces left */
+    atomic_bool is_attended; /* by the thread that submitted it */
     _Atomic acld_status stop;
 };
 
@@ -53,6 +54,13 @@ void pool_destroy(struct pool *pool);
 
 /* Takes a job whose first phase is set. */
 void pool_submit(struct pool *pool, struct job *job);
+
+/*
+ * The same, but when no other connection wants the pool, the caller stands in for the worker on its
+ * own core for about `time`, which saves two hand-overs. True if the job is then over, in which
+ * case its finish() is not called. Only the one thread that submits jobs may call it.
+ */
+bool pool_submit_and_help(struct pool *pool, struct job *job, int64_t time);
 
 /* Has a submitted job finish early with ACLD_CANCELLED, unless it has finished already. */
 void pool_cancel(struct pool *pool, struct job *job);

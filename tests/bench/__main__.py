@@ -1,12 +1,15 @@
-"""Benchmarks acld through its socket. See README.md in this folder."""
+"""Benchmarks acld through its socket. docs/performance.md gives the method."""
 
 import argparse
 import os
 
 import cv2
 
-from tests.bench import operators
+from tests.bench import operators, scaling, service
 from tests.support.wire import Daemon
+
+PARTS = [*service.PARTS, "scaling", *operators.FAMILIES]
+SIZES = [(640, 480), (1920, 1080), (3840, 2160)]
 
 
 def size(text):
@@ -14,22 +17,36 @@ def size(text):
     return int(width), int(height)
 
 
-def main():
+def parse_options():
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("families", nargs="*", metavar="PART", help=", ".join(operators.FAMILIES))
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--only", default="", help="a pattern that the names of cases must match")
-    parser.add_argument("--sizes", type=size, nargs="+", default=[(1920, 1080)], metavar="WxH")
+    parser.add_argument("--sizes", type=size, nargs="+", default=SIZES, metavar="WxH")
     parser.add_argument("--seconds", type=float, default=0.15, help="for each side of each case")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--backend", default="cpu")
     options = parser.parse_args()
-    options.families = options.families or operators.FAMILIES
+    for part in set(options.parts) - set(PARTS):
+        parser.error(f"there is no part {part!r}; choose from {', '.join(PARTS)}")
+    options.parts = options.parts or (operators.FAMILIES if options.only else PARTS)
+    return options
 
+
+def main():
+    options = parse_options()
     cv2.setNumThreads(options.threads)
     flags = ["--threads", str(options.threads)] + ["--no-opencl"] * (options.backend == "cpu")
-    print(f"OpenCV {cv2.__version__}; {options.threads} threads on each side")
     with Daemon(*flags) as daemon:
-        operators.report(daemon, options)
+        with daemon.connect() as client:
+            tier = client.call("stats")["tier"]
+        print(f"acld on {tier}, OpenCV {cv2.__version__}; {options.threads} threads on each side")
+        for name, part in service.PARTS.items():
+            if name in options.parts:
+                part(daemon, options)
+        if families := [part for part in options.parts if part in operators.FAMILIES]:
+            operators.report(daemon, families, options)
+    if "scaling" in options.parts:
+        scaling.report(options)
 
 
 main()

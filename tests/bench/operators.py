@@ -31,20 +31,27 @@ def measure(daemon, case, options):
         return times
 
 
-def report(daemon, options):
+def summarize(name, ratios):
+    if ratios:
+        mean, least = statistics.geometric_mean(ratios), min(ratios)
+        print(f"= {name}: {len(ratios)} cases, geometric mean {mean:.2f}, least {least:.2f}")
+
+
+def compare_family(daemon, family, frame, options):
+    for case in importlib.import_module(f"{cases.__name__}.{family}").cases(frame):
+        if re.search(options.only, case.name):
+            ours, peer, copy = measure(daemon, case, options)
+            line = f"{case.name:38} {ours:9.0f} {peer:10.0f} {peer / ours:9.2f} {ours / copy:9.2f}"
+            print(line, flush=True)
+            yield peer / ours
+
+
+def report(daemon, families, options):
     for size in options.sizes:
-        frame = Frame(*size)
+        frame, vision = Frame(*size), []
         print(f"\n{f'{frame.width}x{frame.height}':40} acld us  OpenCV us  speed-up  x memcpy")
-        for family in options.families:
-            ratios = []
-            for case in importlib.import_module(f"{cases.__name__}.{family}").cases(frame):
-                if not re.search(options.only, case.name):
-                    continue
-                ours, peer, copy = measure(daemon, case, options)
-                ratios.append(peer / ours)
-                print(
-                    f"{case.name:38} {ours:9.0f} {peer:10.0f} {ratios[-1]:9.2f} {ours / copy:9.2f}"
-                )
-            if ratios:
-                mean = statistics.geometric_mean(ratios)
-                print(f"= {family}: geometric mean {mean:.2f}, least {min(ratios):.2f}", flush=True)
+        for family in families:
+            ratios = list(compare_family(daemon, family, frame, options))
+            summarize(family, ratios)
+            vision += ratios if family not in ("basics", "pipelines") else []
+        summarize("all vision operators", vision)

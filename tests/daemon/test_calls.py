@@ -106,7 +106,7 @@ def test_client_that_has_stopped_sending_gets_its_replies(client, noise):
 def test_client_that_reads_nothing_holds_up_no_other(daemon, client):
     image = np.zeros((1, 1), np.uint8)
     for _ in range(40):
-        client.send("run", op="pad", inputs=[inline(image)], params={"right": 1999, "bottom": 999})
+        client.send("run", op="pad", inputs=[inline(image)], params={"pads": [0, 0, 999, 1999]})
     with daemon.connect() as other:
         assert other.call("validate", op="transpose", inputs=[spec(image)])
     for sent in range(1, 41):

@@ -2,9 +2,6 @@ import numpy as np
 import pytest
 
 cv2 = pytest.importorskip("cv2")
-needs_hog = pytest.mark.skipif(
-    not hasattr(cv2, "HOGDescriptor"), reason="OpenCV 5 has HOG only in its contrib packages"
-)
 
 OPENCV = {
     "border": "reflect101",
@@ -31,7 +28,6 @@ def test_gradient(run, photo):
     np.testing.assert_allclose(phase, np.degrees(np.arctan2(dy, dx)) % 360, atol=3e-4)
 
 
-@needs_hog
 @pytest.mark.parametrize(
     "cell, block, stride, bins, gamma, signed",
     [
@@ -53,7 +49,6 @@ def test_descriptor(run, image, cell, block, stride, bins, gamma, signed):
     assert error.max() < 1e-3
 
 
-@needs_hog
 @pytest.mark.parametrize(
     "name, window, stride",
     [("Default", (64, 128), 8), ("Default", (64, 128), 4), ("Daimler", (48, 96), 16)],

@@ -56,9 +56,6 @@ def detect_case(name, image):
 
 def cases(frame):
     yield gradient_case(frame.grey)
-    if not hasattr(cv2, "HOGDescriptor"):
-        print("hog_descriptor and hog_detect are skipped: OpenCV 5 has HOG only in contrib")
-        return
     for name, image in frame.images.items():
         yield descriptor_case(name, image)
         yield detect_case(name, image)

@@ -6,8 +6,17 @@ import numpy as np
 from tests.bench.case import Case, within
 from tests.bench.cases.geometry import SCALE, normalize_op, to_planes
 
+LIMIT = 100
+EDGES = [
+    ("color_convert from=rgb to=gray matrix=bt601 rounding=nearest", "x0", "grey"),
+    ("gaussian_blur size=5 rounding=nearest", "grey", "blurred"),
+    ("sobel", "blurred", "dx dy"),
+    ("magnitude norm=l1", "dx dy", "strength"),
+    (f"threshold value={LIMIT}", "strength", "edges"),
+]
 
-def edges(frame, limit=100):
+
+def edges(frame):
     grey, blurred = np.empty_like(frame.grey), np.empty_like(frame.grey)
     dx, dy = np.empty((2, *grey.shape), np.int16)
 
@@ -18,16 +27,9 @@ def edges(frame, limit=100):
         cv2.Sobel(blurred, cv2.CV_16S, 1, 0, dx, borderType=cv2.BORDER_REPLICATE)
         cv2.Sobel(blurred, cv2.CV_16S, 0, 1, dy, borderType=cv2.BORDER_REPLICATE)
         cv2.add(cv2.absdiff(dx, 0, dx), cv2.absdiff(dy, 0, dy), dx)
-        return cv2.compare(dx, limit, cv2.CMP_GT, out[0])
+        return cv2.compare(dx, LIMIT, cv2.CMP_GT, out[0])
 
-    plan = [
-        ("color_convert from=rgb to=gray matrix=bt601 rounding=nearest", "x0", "grey"),
-        ("gaussian_blur size=5 rounding=nearest", "grey", "blurred"),
-        ("sobel", "blurred", "dx dy"),
-        ("magnitude norm=l1", "dx dy", "strength"),
-        (f"threshold value={limit}", "strength", "edges"),
-    ]
-    return Case("edges", plan, [frame.rgb], peer, within(0, share=0.999))
+    return Case("edges", EDGES, [frame.rgb], peer, within(0, share=0.999))
 
 
 def nv12_of(rgb):
