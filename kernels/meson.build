@@ -74,7 +74,7 @@ foreach tier, flags : tiers
     simd_sources,
     c_args: flags + ['-DSIMD_' + tier],
     include_directories: includes,
-    override_options: ['optimization=3'],
+    override_options: get_option('b_sanitize') == 'none' ? ['optimization=3'] : [],
   )
 endforeach
 

@@ -13,12 +13,12 @@ Entry = dict[str, Any]
 PREFACE = """\
 # Operators
 
-`./dev format` writes this page from the operators' descriptors, and `aclctl ops OP` prints any entry.
-[Coming from ACL or OpenCV](porting.md) maps their functions to these.
+`./dev format` writes this page from the operators' descriptors, and `aclctl ops OP` prints any
+entry. [Coming from ACL or OpenCV](porting.md) maps their functions to these.
 
 An image is `[H, W]`, or `[H, W, C]` with 1 to 4 channels. Every operator runs on every backend, and
-they all give the same integers. Floats are the same too unless a tolerance t is given; then they are
-within t * max(1, |x|) of the reference's x.
+they all give the same integers. Floats are the same too unless a tolerance t is given; then they
+are within t * max(1, |x|) of the reference's x.
 """
 
 

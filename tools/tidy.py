@@ -1,4 +1,4 @@
-"""tidy.py BUILD [PART...]: runs clang-tidy once on each source, or on those with PART in the path."""
+"""tidy.py BUILD [PART...]: runs clang-tidy on each source, or on those with PART in the path."""
 
 import json
 import os

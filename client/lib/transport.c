@@ -8,7 +8,7 @@
 #include "proto/address.h"
 
 /* How long to poll for a reply. Sleeping and being woken takes longer than a small job does. */
-#define POLL_TIME (100 * MICROSECOND)
+#define POLL_TIME (500 * MICROSECOND)
 
 enum { LEAST_READ = 4096 };
 

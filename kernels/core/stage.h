@@ -42,7 +42,8 @@ struct row {
     void *out[MAX_STAGE_OUTPUTS];
     const struct tensor *whole[MAX_WHOLE_INPUTS]; /* dense */
     size_t y;
-    size_t count; /* elements in this row of the first output */
+    size_t count;   /* elements in this row of the first output */
+    bool continues; /* the outputs still hold row y - 1 */
 };
 
 struct stage {
@@ -56,4 +57,5 @@ struct stage {
     struct value *whole[MAX_WHOLE_INPUTS];   /* inputs to read at will: a table, a warp's source */
     struct plane outputs[MAX_STAGE_OUTPUTS]; /* all of one height */
     double cost;                             /* rough nanoseconds per element of the first output */
+    bool is_elementwise; /* it ignores y, so rows that adjoin in memory may come as one */
 };

@@ -26,8 +26,8 @@ int border_index(int mode, int index, int length)
 }
 
 /*
- * a / b as the CPU has it, unless that is subnormal; a device's own may be 2.5 units off in the last
- * place. The significands are divided as integers, with a last bit that marks any remainder.
+ * a / b as the CPU has it, unless that is subnormal; a device's own may be 2.5 units off in the
+ * last place. The significands are divided as integers, with a last bit that marks any remainder.
  */
 float divide_exactly(float a, float b)
 {

@@ -113,7 +113,8 @@ static bool work(struct job *job, int thread)
         run_on_device(execution);
         return false;
     }
-    if (!claims_take(execution->claims, execution->threads, thread, execution->worth_stealing, &piece))
+    if (!claims_take(execution->claims, execution->threads, thread, execution->worth_stealing,
+                     &piece))
         return false;
 
     const struct window window = window_piece(&execution->pass.window, &execution->tiling, piece);

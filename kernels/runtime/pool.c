@@ -220,7 +220,8 @@ static void *work(void *argument)
         const int64_t start = clock_now();
         if (worker->is_replaced || !take_turn(worker))
             await_change(worker);
-        else if (start >= next_offer && (pool->last_finish > start || clock_now() > start + QUANTUM))
+        else if (start >= next_offer &&
+                 (pool->last_finish > start || clock_now() > start + QUANTUM))
             next_offer = offer_core(pool);
     }
     pthread_mutex_unlock(&pool->lock);

@@ -42,7 +42,7 @@ struct job {
     /* The pool's. */
     struct link link;
     int workers;
-    bool is_open; /* its phase has pieces left */
+    bool is_open;            /* its phase has pieces left */
     atomic_bool is_attended; /* by the thread that submitted it */
     _Atomic acld_status stop;
 };

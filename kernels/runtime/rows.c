@@ -47,6 +47,12 @@ static uint32_t slot_of(const struct unit *unit, size_t y)
     return unit->slots == 1 ? 0 : (uint32_t)y % unit->slots;
 }
 
+static size_t row_count(const struct unit *unit, size_t y)
+{
+    const struct plane *plane = &unit->stage.outputs[0];
+    return y + 1 == plane->height ? unit->last_count : plane->count;
+}
+
 INLINE void copy_margins(const struct outlet *outlet, char *row, size_t bytes, size_t pixel)
 {
     for (size_t i = 0; i < outlet->margin; i++) {
@@ -72,13 +78,14 @@ static void fill_margins(const struct outlet *outlet, char *row)
     }
 }
 
-static void compute(const struct sweep *sweep, const struct unit *unit, size_t y, uint32_t slot);
+static void compute(const struct sweep *sweep, const struct unit *unit, size_t y, uint32_t slot,
+                    size_t count);
 
 static void pull(const struct sweep *sweep, const struct unit *unit, size_t y, uint32_t slot)
 {
     uint32_t *tag = (uint32_t *)(sweep->scratch + unit->tags) + slot;
     if (*tag != y) {
-        compute(sweep, unit, y, slot);
+        compute(sweep, unit, y, slot, row_count(unit, y));
         *tag = (uint32_t)y;
     }
 }
@@ -125,13 +132,8 @@ static void gather(const struct sweep *sweep, const struct tap *tap, const struc
     }
 }
 
-static size_t row_count(const struct unit *unit, size_t y)
-{
-    const struct plane *plane = &unit->stage.outputs[0];
-    return y + 1 == plane->height ? unit->last_count : plane->count;
-}
-
-static void compute(const struct sweep *sweep, const struct unit *unit, size_t y, uint32_t slot)
+static void compute(const struct sweep *sweep, const struct unit *unit, size_t y, uint32_t slot,
+                    size_t count)
 {
     struct row *row = (struct row *)(sweep->scratch + unit->row);
     for (size_t i = 0; i < unit->feed_count; i++)
@@ -142,8 +144,9 @@ static void compute(const struct sweep *sweep, const struct unit *unit, size_t y
                           ? memory_row(sweep->call->writes, &outlet->placement, y)
                           : ring_row(sweep, outlet, slot);
     }
+    row->continues = unit->readers && unit->slots == 1 && row->y + 1 == y;
     row->y = y;
-    row->count = row_count(unit, y);
+    row->count = count;
     unit->stage.run(row);
     for (size_t i = 0; i < unit->outlet_count; i++)
         if (unit->outlets[i].margin)
@@ -154,7 +157,7 @@ static void compute(const struct sweep *sweep, const struct unit *unit, size_t y
 static void emit(const struct sweep *sweep, const struct unit *unit, size_t y)
 {
     if (!unit->readers) {
-        compute(sweep, unit, y, 0);
+        compute(sweep, unit, y, 0, row_count(unit, y));
         return;
     }
     const uint32_t slot = slot_of(unit, y);
@@ -172,7 +175,7 @@ static void emit(const struct sweep *sweep, const struct unit *unit, size_t y)
 static void reset(const struct sweep *sweep, const struct unit *unit)
 {
     struct row *row = (struct row *)(sweep->scratch + unit->row);
-    *row = (struct row){.state = unit->stage.state};
+    *row = (struct row){.state = unit->stage.state, .y = NO_ROW - 1};
     for (size_t i = 0; i < unit->feed_count; i++)
         row->in[i] = (const void **)(sweep->scratch + unit->feeds[i].pointers);
     for (size_t i = 0; i < unit->whole_count; i++)
@@ -180,6 +183,23 @@ static void reset(const struct sweep *sweep, const struct unit *unit)
     uint32_t *tags = (uint32_t *)(sweep->scratch + unit->tags);
     for (uint32_t slot = 0; slot < unit->slots; slot++)
         tags[slot] = NO_ROW;
+}
+
+static bool rows_adjoin(const struct tensor *tensors, const struct placement *placement)
+{
+    return memory_row(tensors, placement, 0) + placement->row_bytes ==
+           memory_row(tensors, placement, 1);
+}
+
+static bool is_one_long_row(const struct call *call, const struct group *group)
+{
+    const struct unit *unit = group->units;
+    bool is_such = group->unit_count == 1 && unit->stage.is_elementwise && group->ticks > 1 &&
+                   unit->outlet_count == 1 && rows_adjoin(call->writes, &unit->outlets->placement);
+    for (size_t i = 0; is_such && i < unit->feed_count; i++)
+        is_such = unit->stage.taps[i].plane.height == group->ticks &&
+                  rows_adjoin(call->reads, &unit->feeds[i].placement);
+    return is_such;
 }
 
 void rows_run(const struct call *call, const struct window *window,
@@ -191,6 +211,12 @@ void rows_run(const struct call *call, const struct window *window,
     for (const struct unit *unit = group->units; thread->is_first && unit < end; unit++)
         reset(&sweep, unit);
 
+    if (is_one_long_row(call, group)) {
+        const size_t first = window->x.start, last = window->x.end - 1;
+        compute(&sweep, group->units, first, 0,
+                (last - first) * row_count(group->units, first) + row_count(group->units, last));
+        return;
+    }
     for (size_t tick = window->x.start; tick < window->x.end; tick++)
         for (const struct unit *unit = group->units; unit < end; unit++) {
             if (!unit->is_sink)

@@ -3,12 +3,6 @@
 
 #include "kernels/simd/vector.h"
 
-/* A reduction waits on memory, and the processor's own prefetching stops at the end of a page. */
-INLINE void read_ahead(const void *from)
-{
-    __builtin_prefetch((const char *)from + 2048);
-}
-
 INLINE u32v add_bytes(u32v totals, u8v bytes)
 {
 #if defined(SIMD_neon)

@@ -67,6 +67,12 @@ enum { BLOCK_BYTES = 16, BLOCKS = VECTOR_BYTES / BLOCK_BYTES };
         }                                                                                          \
     } while (0)
 
+/* For loops that wait on memory: the processor's own prefetching stops at the end of a page. */
+INLINE void read_ahead(const void *from)
+{
+    __builtin_prefetch((const char *)from + 2048);
+}
+
 /*
  * Loads and stores need no alignment and touch at most `n` elements, none if n is negative. So
  * the second vector of a step is load_u16(p + LANES_16, n - LANES_16). Missing lanes load as 0.

@@ -15,7 +15,9 @@ def kernel_of(kind, height, width):
 
 
 @pytest.mark.parametrize("border", BORDERS)
-@pytest.mark.parametrize("op, size", [("box_filter", 3), ("gaussian_blur", 3), ("gaussian_blur", 5)])
+@pytest.mark.parametrize(
+    "op, size", [("box_filter", 3), ("gaussian_blur", 3), ("gaussian_blur", 5)]
+)
 def test_blur(acl, run, noise, op, size, border):
     image = noise(np.uint8, 37, 83)
     (expected,) = acl(op, image, size=size, **border)

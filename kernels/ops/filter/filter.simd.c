@@ -82,6 +82,24 @@ static void narrow_columns(const struct row *row)
     });
 }
 
+/* A column of ones, whose tap has one more row above: the row that has just left the sums. */
+static void running_columns(const struct row *row)
+{
+    if (!row->continues) {
+        struct row fresh = *row;
+        fresh.in[0]++;
+        narrow_columns(&fresh);
+        return;
+    }
+    const size_t height = ((const struct sum *)row->state)->count;
+    const uint8_t *leaving = row->in[0][0], *entering = row->in[0][height];
+    uint16_t *sums = row->out[0];
+    EACH_VECTOR(x, n, row->count, LANES_16, {
+        const u16v change = load_u8_as_u16(entering + x, n) - load_u8_as_u16(leaving + x, n);
+        store_u16(sums + x, load_u16(sums + x, n) + change, n);
+    });
+}
+
 static void narrow_grid(const struct row *row)
 {
     const struct sum sum = *(const struct sum *)row->state;
@@ -370,10 +388,11 @@ static bool choose_narrow(const struct filter *filter, acld_dtype to, struct met
            find_narrow_division(filter->divisor, highest, &method->grid);
 }
 
-static bool is_long_row_of_ones(const struct weights *weights)
+static bool is_line_of_ones(const struct weights *weights, size_t shortest)
 {
-    bool is_such = weights->height == 1 && weights->width > 16;
-    for (size_t i = 0; is_such && i < weights->width; i++)
+    const size_t count = weights->height * weights->width;
+    bool is_such = count >= shortest && (weights->height == 1 || weights->width == 1);
+    for (size_t i = 0; is_such && i < count; i++)
         is_such = weights->items[i] == 1;
     return is_such;
 }
@@ -397,7 +416,7 @@ static bool choose_wide(const struct filter *filter, acld_dtype to, struct metho
     if (to == ACLD_U8 && shift > 9 && shift <= 16 && filter->divisor == ldexp(1, shift)) {
         method->grid.start += rounding_start(filter);
         method->grid.shift = (uint16_t)shift;
-    } else if (is_long_row_of_ones(&filter->grid)) {
+    } else if (filter->grid.height == 1 && is_line_of_ones(&filter->grid, 17)) {
         method->run_grid = running_grid;
     }
     return true;
@@ -417,6 +436,8 @@ static struct method choose_method(const struct filter *filter, acld_dtype from,
             .run_grid = real_from_f32,
             .columns.quotient = {0, 1},
         };
+    else if (is_line_of_ones(&filter->column, 7))
+        method.run_columns = running_columns;
     method.grid.quotient = filter_quotient(filter, from, to);
     return method;
 }
@@ -459,10 +480,12 @@ static bool add_sum(struct builder *builder, void (*run)(const struct row *), st
     const struct stage stage = {
         .run = run,
         .state = builder_copy(builder, &sum, sizeof sum),
-        .taps = {{image_plane(input), .above = weights->height / 2, .below = weights->height / 2,
-                  .margin = weights->width / 2, .border = border}},
+        .taps = {{image_plane(input), .above = weights->height / 2 + (run == running_columns),
+                  .below = weights->height / 2, .margin = weights->width / 2, .border = border}},
         .outputs = {image_plane(output)},
-        .cost = (is_real ? 0.05 : 0.025) * (double)(sum.count + 1),
+        .cost = run == running_columns ? 0.1
+                : run == running_grid  ? 0.8
+                                       : (is_real ? 0.05 : 0.025) * (double)(sum.count + 1),
     };
     return builder_add_stage(builder, &stage);
 }

@@ -64,6 +64,7 @@ bool TIERED(accumulate_configure)(struct builder *builder, const struct node *no
                  {flat_plane(input_of(builder, 1))}},
         .outputs = {flat_plane(output_of(builder, 0))},
         .cost = sum == ACLD_I16 ? 0.1 : 0.2,
+        .is_elementwise = true,
     };
     return builder_add_stage(builder, &stage);
 }

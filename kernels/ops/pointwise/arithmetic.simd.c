@@ -148,6 +148,7 @@ bool TIERED(arithmetic_configure)(struct builder *builder, const struct node *no
         .state = builder_copy(builder, &state, sizeof state),
         .outputs = {dtype == to ? output : plane_like(builder, output, dtype)},
         .cost = (how.operation == MULTIPLY ? 0.12 : 0.06) * (double)dtype_size(dtype),
+        .is_elementwise = true,
     };
     struct value *operands[] = {input_of(builder, 0), second_operand(builder)};
     for (size_t i = 0; i < COUNT_OF(operands); i++)

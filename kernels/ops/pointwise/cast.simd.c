@@ -217,6 +217,7 @@ bool TIERED(add_cast)(struct builder *builder, struct conversion how, struct pla
         .taps = {{from}},
         .outputs = {step.to == goal ? to : plane_like(builder, to, step.to)},
         .cost = 0.04 * (double)(dtype_size(step.from) + dtype_size(step.to)),
+        .is_elementwise = true,
     };
     how.left = how.right = 0;
     return builder_add_stage(builder, &stage) &&

@@ -50,6 +50,7 @@ bool TIERED(lookup_table_configure)(struct builder *builder, const struct node *
         .whole = {input_of(builder, 1)},
         .outputs = {flat_plane(output_of(builder, 0))},
         .cost = is_bytes ? 0.1 : 0.5,
+        .is_elementwise = true,
     };
     return builder_add_stage(builder, &stage);
 }

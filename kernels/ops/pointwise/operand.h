@@ -11,15 +11,24 @@ typedef void row_function(const struct row *row);
  * `state`, whose member `size` is the bytes in an element.
  */
 #define COMBINE(name, holder, vector, expression)                                                  \
+    INLINE u8v name##_vector(holder state, vector a, vector b)                                     \
+    {                                                                                              \
+        return (u8v)(expression);                                                                  \
+    }                                                                                              \
     static void name(const struct row *row)                                                        \
     {                                                                                              \
         const holder state = *(const holder *)row->state;                                          \
         const char *first = row->in[0][0], *second = row->in[1][0];                                \
         char *out = row->out[0];                                                                   \
-        EACH_VECTOR(x, n, row->count *state.size, VECTOR_BYTES, {                                  \
-            const vector a = (vector)load_bytes(first + x, n);                                     \
-            const vector b = (vector)load_bytes(second + x, n);                                    \
-            store_bytes(out + x, (u8v)(expression), n);                                            \
+        EACH_VECTOR(x, n, row->count *state.size, CACHE_LINE, {                                    \
+            read_ahead(first + x);                                                                 \
+            read_ahead(second + x);                                                                \
+            read_ahead(out + x);                                                                   \
+            for (ptrdiff_t i = 0; i < n; i += VECTOR_BYTES)                                        \
+                store_bytes(out + x + i,                                                           \
+                            name##_vector(state, (vector)load_bytes(first + x + i, n - i),         \
+                                          (vector)load_bytes(second + x + i, n - i)),              \
+                            n - i);                                                                \
         });                                                                                        \
     }
 

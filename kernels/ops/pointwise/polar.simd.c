@@ -52,6 +52,7 @@ bool TIERED(polar_configure)(struct builder *builder, const struct node *node)
         .state = builder_copy(builder, &angles, sizeof angles),
         .outputs = {flat_plane(output_of(builder, 0))},
         .cost = 0.35,
+        .is_elementwise = true,
     };
     if (node->op->variant == PHASE) {
         stage.run = is_i16 ? phase_i16 : phase_f32;

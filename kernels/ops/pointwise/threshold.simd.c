@@ -78,6 +78,7 @@ bool TIERED(threshold_configure)(struct builder *builder, const struct node *nod
         .taps = {{flat_plane(input_of(builder, 0))}},
         .outputs = {flat_plane(output_of(builder, 0))},
         .cost = 0.04 * (double)dtype_size(dtype),
+        .is_elementwise = true,
     };
     return builder_add_stage(builder, &stage);
 }

@@ -41,6 +41,8 @@ static struct extremes scan(struct extremes range, const float *values, size_t c
     for (; i + CHAINS * LANES_32 <= count; i += CHAINS * LANES_32) {
         UNROLLED
         for (int k = 0; k < CHAINS; k++) {
+            if (k * VECTOR_BYTES % CACHE_LINE == 0)
+                read_ahead(values + i + k * LANES_32);
             const f32v vector = load_f32(values + i + k * LANES_32, LANES_32);
             low[k] = min_f32(vector, low[k]);
             high[k] = max_f32(vector, high[k]);

@@ -45,9 +45,12 @@ INLINE f32v bounded(f32v coordinate)
     return min_f32(max_f32(coordinate, splat_f32(-FARTHEST)), splat_f32(FARTHEST));
 }
 
+/* How much of a chunk to locate. An affine map is monotonic, so its ends tell where it all lies. */
+enum scope { ALL, ENDS, ALL_KNOWN_INSIDE };
+
 /* The points of `n` pixels of the row, from the `first` on. */
-INLINE enum place locate_by(enum mapping mapping, const struct row *row, ptrdiff_t first,
-                            ptrdiff_t n, struct chunk *restrict chunk)
+INLINE enum place locate_by(enum mapping mapping, enum scope scope, const struct row *row,
+                            ptrdiff_t first, ptrdiff_t n, struct chunk *restrict chunk)
 {
     static const float lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     const struct sampler *sampler = row->state;
@@ -57,12 +60,15 @@ INLINE enum place locate_by(enum mapping mapping, const struct row *row, ptrdiff
     const float out_y = (float)row->y;
     f32v out_x = load_f32(lanes, LANES_32) + (float)first;
     i32v left = splat_i32(INT32_MAX), top = left, right = ~left, bottom = right;
-    for (ptrdiff_t i = 0; i < chunk->count; i += LANES_32, out_x += (float)LANES_32) {
+    const ptrdiff_t step = scope == ENDS ? chunk->count - LANES_32 : LANES_32;
+    for (ptrdiff_t i = 0; i < chunk->count; i += step, out_x += (float)step) {
         f32v x = mapping == MAPS ? load_f32(xs + i, n - i) : product(warp.matrix[0], out_x, out_y);
         f32v y = mapping == MAPS ? load_f32(ys + i, n - i) : product(warp.matrix[1], out_x, out_y);
         const f32v w = product(warp.matrix[2], out_x, out_y);
-        x = bounded(mapping == PERSPECTIVE ? x / w : x);
-        y = bounded(mapping == PERSPECTIVE ? y / w : y);
+        if (scope != ALL_KNOWN_INSIDE) {
+            x = bounded(mapping == PERSPECTIVE ? x / w : x);
+            y = bounded(mapping == PERSPECTIVE ? y / w : y);
+        }
         if (warp.is_bilinear) {
             store_f32(chunk->across + i, x - floor_f32(x), LANES_32);
             store_f32(chunk->down + i, y - floor_f32(y), LANES_32);
@@ -70,11 +76,13 @@ INLINE enum place locate_by(enum mapping mapping, const struct row *row, ptrdiff
         const bool rounds = !warp.is_bilinear && warp.to_nearest;
         const i32v columns = round_f32(rounds ? x : floor_f32(x));
         const i32v rows = round_f32(rounds ? y : floor_f32(y));
-        store_i32(chunk->columns + i, columns, LANES_32);
-        store_i32(chunk->rows + i, rows, LANES_32);
         store_u32(chunk->offsets + i,
                   (u32v)rows * (uint32_t)sampler->pitch + (u32v)columns * (uint32_t)sampler->pixel,
                   LANES_32);
+        if (scope == ALL_KNOWN_INSIDE)
+            continue;
+        store_i32(chunk->columns + i, columns, LANES_32);
+        store_i32(chunk->rows + i, rows, LANES_32);
         left = min_i32(left, columns);
         right = max_i32(right, columns);
         top = min_i32(top, rows);
@@ -90,31 +98,36 @@ INLINE enum place locate_by(enum mapping mapping, const struct row *row, ptrdiff
 
 static enum place locate(const struct row *row, ptrdiff_t first, ptrdiff_t n, struct chunk *chunk)
 {
-    const enum mapping mapping = ((const struct sampler *)row->state)->warp.mapping;
-    return mapping == AFFINE        ? locate_by(AFFINE, row, first, n, chunk)
-           : mapping == PERSPECTIVE ? locate_by(PERSPECTIVE, row, first, n, chunk)
-                                    : locate_by(MAPS, row, first, n, chunk);
+    const struct warp *warp = &((const struct sampler *)row->state)->warp;
+    if (warp->mapping != AFFINE)
+        return warp->mapping == MAPS ? locate_by(MAPS, ALL, row, first, n, chunk)
+                                     : locate_by(PERSPECTIVE, ALL, row, first, n, chunk);
+    const enum place place = locate_by(AFFINE, ENDS, row, first, n, chunk);
+    if (place == INSIDE)
+        locate_by(AFFINE, ALL_KNOWN_INSIDE, row, first, n, chunk);
+    else if (place == ASTRIDE || warp->border.mode != BORDER_CONSTANT)
+        locate_by(AFFINE, ALL, row, first, n, chunk);
+    return place;
 }
 
 /* Neighbours in a row are gathered together. */
-INLINE void fetch_rows(const struct sampler *sampler, const uint8_t *source, struct chunk *chunk,
-                       size_t sides)
+INLINE void fetch_rows(const struct sampler *sampler, const uint8_t *source, struct chunk *chunk)
 {
-    const size_t span = sides * (size_t)sampler->pixel, pitch = (size_t)sampler->pitch;
+    const size_t span = 2 * (size_t)sampler->pixel, pitch = (size_t)sampler->pitch;
     const ptrdiff_t count = chunk->count;
     for (ptrdiff_t i = 0; span <= WORD && i < count; i += LANES_32) {
         u32v words[2];
-        for (size_t y = 0; y < sides; y++)
+        for (size_t y = 0; y < 2; y++)
             words[y] = gather_words(source + y * pitch, chunk->offsets + i);
-        for (size_t y = 0; y < sides; y++)
+        for (size_t y = 0; y < 2; y++)
             store_u32(chunk->words[y][0] + i, words[y], LANES_32);
     }
     for (size_t k = 0; span > WORD && k * WORD < span; k += 2)
         for (ptrdiff_t i = 0; i < count; i += LANES_32) {
             u32v words[2][2];
-            for (size_t y = 0; y < sides; y++)
+            for (size_t y = 0; y < 2; y++)
                 gather_word_pairs(words[y], source + y * pitch + k * WORD, chunk->offsets + i);
-            for (size_t j = 0; j < 2 * sides; j++)
+            for (size_t j = 0; j < 4; j++)
                 store_u32(chunk->words[j / 2][k + j % 2] + i, words[j / 2][j % 2], LANES_32);
         }
     chunk->right = (size_t)sampler->pixel;
@@ -140,10 +153,7 @@ INLINE void prefetch(const struct sampler *sampler, const uint8_t *source,
 static void fetch_inside(const struct sampler *sampler, const uint8_t *source, struct chunk *chunk)
 {
     prefetch(sampler, source, chunk);
-    if (sampler->warp.is_bilinear)
-        fetch_rows(sampler, source, chunk, 2);
-    else
-        fetch_rows(sampler, source, chunk, 1);
+    fetch_rows(sampler, source, chunk);
 }
 
 /* As border_index(), but a constant border leaves the index for the caller to tell. */
@@ -288,6 +298,30 @@ static void weave(const struct sampler *sampler, const struct chunk *chunk, uint
                                  : weave_sized(chunk, out, n, sampler->channels, 2);
 }
 
+/* A pixel is moved as `bytes`, and the next one overwrites what was too much. */
+INLINE void copy_pixels(uint8_t *out, const uint8_t *source, const uint32_t *offsets, ptrdiff_t n,
+                        size_t pixel, size_t bytes)
+{
+#pragma GCC unroll 8
+    for (ptrdiff_t i = 0; i < n - 1; i++)
+        memcpy(out + i * pixel, source + offsets[i], bytes);
+    memcpy(out + (n - 1) * pixel, source + offsets[n - 1], pixel);
+}
+
+/* The nearest pixels, when all are inside, need no trip through the lanes. */
+static void copy_nearest(const struct sampler *sampler, const uint8_t *source,
+                         const struct chunk *chunk, uint8_t *out, ptrdiff_t n)
+{
+    const size_t pixel = (size_t)sampler->pixel;
+    prefetch(sampler, source, chunk);
+    pixel == 1   ? copy_pixels(out, source, chunk->offsets, n, 1, 1)
+    : pixel == 2 ? copy_pixels(out, source, chunk->offsets, n, 2, 2)
+    : pixel == 3 ? copy_pixels(out, source, chunk->offsets, n, 3, 4)
+    : pixel == 4 ? copy_pixels(out, source, chunk->offsets, n, 4, 4)
+    : pixel <= 8 ? copy_pixels(out, source, chunk->offsets, n, pixel, 8)
+                 : copy_pixels(out, source, chunk->offsets, n, pixel, LARGEST_PIXEL);
+}
+
 static void warp_row(const struct row *row)
 {
     const struct sampler *sampler = row->state;
@@ -305,6 +339,10 @@ static void warp_row(const struct row *row)
         const enum place place = locate(row, first, n, &chunk);
         if (place == OUTSIDE && sampler->warp.border.mode == BORDER_CONSTANT) {
             memcpy(out, sampler->constant, (size_t)(n * sampler->pixel));
+            continue;
+        }
+        if (place == INSIDE && !sampler->warp.is_bilinear) {
+            copy_nearest(sampler, source, &chunk, out, n);
             continue;
         }
         (place == INSIDE ? fetch_inside : fetch_anywhere)(sampler, source, &chunk);
