@@ -30,7 +30,7 @@ bool work_size_of(const struct launch *launch, size_t most_in_group, const size_
     for (int axis = 0; axis < WINDOW_AXES; axis++) {
         const struct range range = launch->window.axes[axis];
         size->offset[axis] = range.step ? range.start / range.step : 0;
-        size->global[axis] = round_up(range_steps(range), local[axis]);
+        size->global[axis] = round_up(range_steps(range), max_size(local[axis], 1));
     }
     return window_steps(&launch->window) > 0;
 }

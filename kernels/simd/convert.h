@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <math.h>
+
 #include "base/dtype.h"
 #include "kernels/simd/vector.h"
 
@@ -51,7 +53,7 @@ INLINE u16v to_f16(f32v vector)
 INLINE i32v saturate_f32(acld_dtype dtype, f32v vector, bool to_nearest)
 {
     if (dtype != ACLD_U8 && dtype != ACLD_U16)
-        vector = (f32v)((i32v)vector & (vector == vector));
+        vector = (f32v)((i32v)vector & (vector <= INFINITY));
     if (dtype != ACLD_I32)
         vector = X86(min_ps)(splat_f32(UINT16_MAX), vector);
     const i32v integers = to_nearest ? round_f32(vector) : (i32v)X86(cvttps_epi32)(vector);

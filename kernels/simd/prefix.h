@@ -33,7 +33,7 @@ INLINE void advance_sums(u32v sums[2], u16v bytes, uint8_t channels)
     enum { RUN = BLOCK_BYTES / 2 };
     const u32v lane = lane_indexes_u32(), before = sums[1];
     UNROLLED
-    for (uint8_t distance = channels; distance < RUN; distance *= 2)
+    for (uint8_t distance = channels; distance < (uint8_t)RUN; distance *= 2)
         bytes += (u16v)shuffle_blocks((u8v)bytes, block_indexes() - (uint8_t)(2 * distance));
     sums[0] = widen_low_u16(bytes);
     sums[1] = widen_high_u16(bytes);

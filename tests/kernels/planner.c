@@ -70,6 +70,18 @@ static void neighbourhoods_join_and_need_no_arena(void **state)
     plan_destroy(plan);
 }
 
+static void deep_chain_is_cut_so_that_no_piece_is_long(void **state)
+{
+    struct link_spec links[21] = {0};
+    for (size_t i = 0; i + 1 < COUNT_OF(links); i++)
+        links[i].op = "gaussian_blur";
+    struct plan *plan = plan_chain(links, SHAPED(ACLD_F32, 1080, 7680, 3), NULL);
+    assert_in_range(plan->step_count, 2, 10);
+    for (size_t i = 0; i < plan->step_count; i++)
+        assert_true(plan->steps[i].pass->lead_in < 100000);
+    plan_destroy(plan);
+}
+
 static void intermediates_take_turns_in_the_arena(void **state)
 {
     const struct link_spec turn = {"transpose"};
@@ -161,6 +173,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(neighbourhoods_join_and_need_no_arena),
+        cmocka_unit_test(deep_chain_is_cut_so_that_no_piece_is_long),
         cmocka_unit_test(intermediates_take_turns_in_the_arena),
         cmocka_unit_test(copies_appear_only_at_the_cuts),
         cmocka_unit_test(auto_weighs_the_transfers),

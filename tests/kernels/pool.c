@@ -57,8 +57,8 @@ static void finish(struct job *job)
     sem_post(&finished);
 }
 
-static void submit_by(struct fake *fake, struct share *user, enum priority priority, int length,
-                      int64_t deadline)
+static struct job *prepare(struct fake *fake, struct share *user, enum priority priority,
+                           int length, int64_t deadline)
 {
     fake->connection.parent = user;
     fake->length = length;
@@ -70,12 +70,12 @@ static void submit_by(struct fake *fake, struct share *user, enum priority prior
                              .share = &fake->connection,
                              .priority = priority,
                              .deadline = deadline};
-    pool_submit(pool, &fake->job);
+    return &fake->job;
 }
 
 static void submit(struct fake *fake, struct share *user, enum priority priority, int length)
 {
-    submit_by(fake, user, priority, length, NEVER);
+    pool_submit(pool, prepare(fake, user, priority, length, NEVER));
 }
 
 /* Lets the jobs that were submitted run, for so many pieces in all. */
@@ -144,7 +144,7 @@ static void deadline_stops_a_job_between_pieces(void **state)
 {
     struct share user = {0};
     struct fake fake = {0};
-    submit_by(&fake, &user, PRIORITY_NORMAL, ENDLESS, now + 42 * PIECE);
+    pool_submit(pool, prepare(&fake, &user, PRIORITY_NORMAL, ENDLESS, now + 42 * PIECE));
     run(1, ENDLESS);
     assert_int_equal(fake.job.error.status, ACLD_DEADLINE_EXCEEDED);
     assert_int_equal(fake.done, 42);
@@ -164,6 +164,31 @@ static void cancel_stops_running_and_waiting_jobs(void **state)
         assert_int_equal(fakes[i].job.error.status, i == 1 ? ACLD_OK : ACLD_CANCELLED);
         assert_in_range(fakes[i].done, i == 1 ? 100 : 0, i == 1 ? 100 : 1);
     }
+}
+
+static bool help(struct fake *fake, struct share *user, int length)
+{
+    return pool_submit_and_help(pool, prepare(fake, user, PRIORITY_NORMAL, length, NEVER),
+                                10 * PIECE);
+}
+
+static void caller_helps_for_a_while_and_only_without_rivals(void **state)
+{
+    struct share user = {0};
+    struct fake first = {0}, rival = {0};
+    now += SECOND;
+    pieces_left = ENDLESS;
+    is_held = false;
+    assert_true(help(&first, &user, 4));
+    assert_int_equal(first.done, 4);
+    assert_int_equal(sem_trywait(&finished), -1);
+
+    assert_false(help(&first, &user, 500));
+    assert_int_equal(sem_wait(&finished), 0);
+    assert_int_equal(first.done, 500);
+
+    assert_false(help(&rival, &user, 1));
+    assert_int_equal(sem_wait(&finished), 0);
 }
 
 static int start(void **state)
@@ -190,6 +215,7 @@ int main(void)
         POOL_TEST(idle_connection_saves_no_credit),
         POOL_TEST(deadline_stops_a_job_between_pieces),
         POOL_TEST(cancel_stops_running_and_waiting_jobs),
+        POOL_TEST(caller_helps_for_a_while_and_only_without_rivals),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -88,7 +88,8 @@ INLINE void load_raised(u16v raised[2], const uint8_t *from, int group, const ui
     load_interleaved(words, from, group / 2, 2, n);
     UNROLLED
     for (int k = 0; k < 2; k++)
-        raised[k] = (u16v)shuffle_blocks(words[group == 4 ? k : 0], odd_lanes | places[k] % 2);
+        raised[k] =
+            (u16v)shuffle_blocks(words[group == 4 ? k : 0], odd_lanes | (uint8_t)(places[k] % 2));
 }
 
 /* Green needs 32 bits, for the even lanes and then the odd. They are unsigned so as to wrap. */
