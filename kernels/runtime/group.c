@@ -160,18 +160,14 @@ static void copy_row(const struct row *row)
 static struct unit *add_copier(struct compiler *compiler, const struct plane *plane,
                                const struct feed *feed)
 {
-    const struct stage stage = {
-        .run = copy_row,
-        .state = &dtypes[plane->value->tensor.dtype],
-        .taps = {{.plane = *plane}},
-        .outputs = {*plane},
+    struct unit unit = {
+        .stage = {.run = copy_row, .state = &dtypes[plane->value->tensor.dtype]},
+        .feeds = {*feed},
+        .feed_count = 1,
+        .outlet_count = 1,
     };
-    return add_unit(compiler, &(struct unit){
-                                  .stage = stage,
-                                  .feeds = {*feed},
-                                  .feed_count = 1,
-                                  .outlet_count = 1,
-                              });
+    unit.stage.taps[0].plane = unit.stage.outputs[0] = *plane;
+    return add_unit(compiler, &unit);
 }
 
 /* The latest unit that makes the plane: its stage, or a copy with margins that may be shared. */

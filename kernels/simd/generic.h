@@ -76,10 +76,6 @@ LANEWISE(f32v, sqrt_f32, (f32v a), sqrtf(a[i]))
 /* Rounded once or twice, by tier: not for a float that becomes an integer. */
 LANEWISE(f32v, multiply_add_f32, (f32v a, f32v b, f32v c), a[i] * b[i] + c[i])
 
-/* In each block, the bytes of the table's block at these indexes, or 0 from 128 on. */
-LANEWISE(u8v, shuffle_blocks, (u8v table, u8v indexes),
-         indexes[i] < BLOCK_BYTES ? table[indexes[i]] : 0)
-
 /* In each block, elements of `size` bytes from `a` and `b` in turn, out of one half of each. */
 LANEWISE(u8v, zip_blocks_low, (u8v a, u8v b, size_t size),
          (i / size % 2 ? b : a)[i / size / 2 * size + i % size])
@@ -93,6 +89,18 @@ LANEWISE(u32v, load_quarter_u8, (const uint8_t *from), from[i])
 #undef BINARY
 #undef WIDEN
 #undef NARROW
+
+/*
+ * In each block, the bytes of the table's block at these indexes, or 0 from 128 on. Inlined, it
+ * would take most of the time of a build.
+ */
+static __attribute__((noinline, unused, const)) u8v shuffle_blocks(u8v table, u8v indexes)
+{
+    u8v lanes = {0};
+    for (int i = 0; i < BLOCK_BYTES; i++)
+        lanes[i] = indexes[i] < BLOCK_BYTES ? table[indexes[i]] : 0;
+    return lanes;
+}
 
 /* The other half is unspecified. */
 INLINE u8v load_half(const void *from)
