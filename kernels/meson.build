@@ -7,6 +7,7 @@ kernel_sources = files(
   'core/cpu.c',
   'core/image.c',
   'core/launch.c',
+  'core/network.c',
   'core/node.c',
   'core/parameter.c',
   'core/registry.c',
@@ -15,11 +16,14 @@ kernel_sources = files(
   'opencl/device.c',
   'opencl/launcher.c',
   'opencl/probe.c',
+  'runtime/absorb.c',
   'runtime/arena.c',
   'runtime/claims.c',
   'runtime/execution.c',
+  'runtime/fold.c',
   'runtime/graph.c',
   'runtime/group.c',
+  'runtime/layouts.c',
   'runtime/lower.c',
   'runtime/placement.c',
   'runtime/plan.c',
@@ -61,7 +65,7 @@ if host_machine.cpu_family() == 'x86_64'
   avx2 = ['-mavx2', '-mfma', '-mf16c', '-mbmi2']
   tiers += {
     'avx2': avx2,
-    'avx512': avx2 + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mavx512vbmi'],
+    'avx512': avx2 + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mavx512vbmi', '-mavx512vnni'],
   }
 elif host_machine.cpu_family() == 'aarch64'
   tiers += {'neon': []}

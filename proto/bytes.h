@@ -36,7 +36,7 @@ static inline bool bytes_append(struct bytes *bytes, const void *data, size_t si
 static inline void bytes_drop_front(struct bytes *bytes, size_t count)
 {
     bytes->size -= count;
-    if (count > 0 && bytes->size > 0)
+    if (bytes->data && count > 0)
         memmove(bytes->data, bytes->data + count, bytes->size);
 }
 

@@ -113,17 +113,19 @@ static struct step_summary walk_step(struct writer *writer, const struct graph *
 {
     struct step_summary summary = {0};
     const struct task *task = step->tasks;
-    for (size_t i = 0, last = graph->node_count; i < step->task_count; i++, task = task->next) {
+    for (size_t i = 0, last = graph->order_count; i < step->task_count; i++, task = task->next) {
         if (task->kind == TASK_UPLOAD || task->kind == TASK_DOWNLOAD)
             summary.bytes[task->kind] += tensor_bytes(&task->writes.items[0]->tensor);
-        if (task->node == last || task->node == graph->node_count)
+        if (task->node == last || task->node == graph->order_count)
             continue;
         last = task->node;
-        summary.node_count++;
-        if (writer) {
+        for (const struct graph_node *node = graph->order[last]; node; node = node->absorbed) {
+            summary.node_count++;
+            if (!writer)
+                continue;
             write_map(writer, 2);
-            write_integer(key(writer, "node"), (int64_t)task->node);
-            write_string(key(writer, "op"), graph->nodes[task->node].node.op->name);
+            write_integer(key(writer, "node"), (int64_t)node->number);
+            write_string(key(writer, "op"), node->node.op->name);
         }
     }
     return summary;
@@ -135,7 +137,7 @@ static void explain_step(struct writer *writer, const struct held_plan *held, si
     const struct step *step = &held->plan->steps[index];
     const struct step_summary summary = walk_step(NULL, graph, step);
     const enum backend backend =
-        summary.node_count ? graph->nodes[step->tasks->node].backend : BACKEND_CPU;
+        summary.node_count ? graph->order[step->tasks->node]->backend : BACKEND_CPU;
     write_map(writer, held->has_run ? 8 : 6);
     write_string(key(writer, "backend"), backend_names[backend]);
     write_string(key(writer, "kind"), !step->pass                       ? "device"

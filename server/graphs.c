@@ -181,6 +181,7 @@ bool read_graph(struct graph_fields fields, enum backend backend, const struct b
         return out_of_memory(error);
     for (; graph->node_count < nodes.size; graph->node_count++) {
         struct graph_node *node = &graph->nodes[graph->node_count];
+        node->number = graph->node_count;
         node->backend = backend;
         if (!read_graph_node(&nodes.ptr[graph->node_count], &graph->region, node, error))
             return graph_blame(graph, node, error);

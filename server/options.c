@@ -14,7 +14,8 @@ static const char help[] =
     "  --socket PATH       where to listen; default $ACLD_SOCKET, else $XDG_RUNTIME_DIR/acld.sock\n"
     "                      if it exists, else /run/acld/acld.sock\n"
     "  --threads N         CPU workers; default one for each CPU that this process may use\n"
-    "  --tier NAME         the instruction set: generic, neon, avx2 or avx512; default the best\n"
+    "  --tier NAME         the instruction set: generic, neon, neondot, avx2 or avx512;\n"
+    "                      default the best\n"
     "  --no-opencl         do not look for an OpenCL device\n"
     "  --opencl-timeout S  seconds that a driver has to prove itself; default 30\n"
     "  --version, --help\n";

@@ -63,6 +63,7 @@ bool outbox_flush(struct outbox *outbox, int socket)
                                     ? NULL
                                     : CONTAINER_OF(outbox->parcels.next, struct parcel, link);
         const struct bytes *bytes = parcel ? &parcel->bytes : latest;
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it loses track of list_remove() */
         const size_t start = parcel ? parcel->sent : 0;
         const ssize_t count =
             send(socket, bytes->data + start, bytes->size - start, MSG_DONTWAIT | MSG_NOSIGNAL);

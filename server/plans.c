@@ -88,7 +88,7 @@ struct held_plan *plans_find_cached(struct plans *plans, const struct bytes *req
 static size_t largest_workspace(const struct link *list)
 {
     size_t largest = 0;
-    LIST_EACH (link, list)
+    LIST_EACH (link, list) /* NOLINT(clang-analyzer-unix.Malloc): it loses track of list_remove() */
         largest =
             max_size(largest, workspace_size(CONTAINER_OF(link, struct held_plan, link)->plan));
     return largest;

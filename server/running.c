@@ -139,7 +139,10 @@ bool run_plan(struct request *request, struct error *error)
     const double cost = estimate_cost(work, count);
     if (cost < small_job) {
         execution_run_here(&work->execution);
-        return reply_outputs(request, error);
+        if (work->execution.job.error.status == ACLD_OK)
+            return reply_outputs(request, error);
+        *error = work->execution.job.error;
+        return false;
     }
     work->execution.job.priority = work->priority;
     work->execution.job.deadline = work->deadline;

@@ -38,10 +38,10 @@ size_t acld_dtype_size(acld_dtype dtype);
 
 /*
  * Connects to `path`. NULL means $ACLD_SOCKET, else $XDG_RUNTIME_DIR/acld.sock if it exists, else
- * /run/acld/acld.sock. Even after a failure, `client` is fit for acld_message() and must be given
+ * /run/acld/acld.sock. Even after a failure, `result` is fit for acld_message() and must be given
  * to acld_disconnect().
  */
-acld_status acld_connect(const char *path, acld_client **client);
+acld_status acld_connect(const char *path, acld_client **result);
 
 /* Cancels unfinished jobs. Like every function here that frees something, it takes NULL too. */
 void acld_disconnect(acld_client *client);
@@ -71,7 +71,7 @@ acld_status acld_tensor_create(acld_client *client, acld_dtype dtype, size_t ran
  * view of it does.
  */
 acld_status acld_tensor_view(acld_tensor *base, acld_dtype dtype, size_t rank, const size_t *shape,
-                             ptrdiff_t offset, const ptrdiff_t *strides, acld_tensor **view);
+                             ptrdiff_t offset, const ptrdiff_t *strides, acld_tensor **result);
 
 /* Waits for the jobs that were submitted before it, if it frees the memory. */
 void acld_tensor_destroy(acld_tensor *tensor);

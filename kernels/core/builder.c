@@ -44,6 +44,58 @@ struct value *builder_constant(struct builder *builder, struct tensor shape, con
     return value;
 }
 
+struct value *builder_fault(struct builder *builder)
+{
+    static const uint32_t zero = 0;
+    if (builder->fault)
+        return builder->fault;
+    struct value *start = builder_constant(builder, SHAPED(ACLD_U32, 1), &zero);
+    start->on_device = false;
+    builder->fault = builder_temporary(builder, start->tensor);
+    builder_add_task(builder, TASK_UPLOAD, VALUES(start), VALUES(builder->fault));
+    return builder->fault;
+}
+
+bool builder_place(struct builder *builder, struct value *part, struct value *whole, size_t offset)
+{
+    struct value *root = value_root(whole);
+    /* A launch gets whole buffers. */
+    if (!is_well(builder) || part->storage != STORAGE_TEMPORARY || part->whole || part == root ||
+        (part->on_device && offset > 0))
+        return false;
+    if (whole->storage == STORAGE_CONSTANT && !whole->on_device) {
+        part->storage = STORAGE_CONSTANT;
+        part->tensor.data = (char *)whole->tensor.data + offset;
+        return true;
+    }
+    part->whole = whole;
+    part->offset = offset;
+    part->is_shared = whole->is_shared = root->needs_dense = true;
+    return true;
+}
+
+bool builder_prepare(struct builder *builder, const struct pass *pass)
+{
+    const size_t reads = pass->reads.count, count = reads + pass->writes.count;
+    for (size_t i = 0; i < reads; i++)
+        if (pass->reads.items[i]->storage != STORAGE_CONSTANT)
+            return builder_add_pass(builder, pass);
+    struct tensor *tensors = BUILDER_NEW(builder, struct tensor, count);
+    void *scratch = builder_allocate(builder, 1, pass->scratch);
+    for (size_t i = 0; i < count && is_well(builder); i++) {
+        struct value *value = i < reads ? pass->reads.items[i] : pass->writes.items[i - reads];
+        if (i >= reads) {
+            value->storage = STORAGE_CONSTANT;
+            value->tensor.data = builder_allocate(builder, tensor_bytes(&value->tensor), 1);
+        }
+        tensors[i] = value->tensor;
+    }
+    if (is_well(builder) && window_steps(&pass->window) > 0)
+        pass->run(&(struct call){pass->state, tensors, tensors + reads}, &pass->window,
+                  &(struct thread_info){0, 1, scratch, true});
+    return is_well(builder);
+}
+
 static struct values copy_values(struct builder *builder, struct values values)
 {
     values.items = builder_copy(builder, values.items, values.count * sizeof(struct value *));

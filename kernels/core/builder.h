@@ -7,15 +7,16 @@
  */
 #pragma once
 
+#include "kernels/core/cpu.h"
 #include "kernels/core/launch.h"
 #include "kernels/core/pass.h"
 #include "kernels/core/stage.h"
 
-enum task_kind { TASK_PASS, TASK_STAGE, TASK_LAUNCH, TASK_UPLOAD, TASK_DOWNLOAD };
+enum task_kind { TASK_PASS, TASK_STAGE, TASK_LAUNCH, TASK_UPLOAD, TASK_DOWNLOAD, TASK_FAULT };
 
 struct task {
     enum task_kind kind;
-    size_t node;     /* its index in the graph */
+    size_t node;     /* its index in the graph's order */
     size_t position; /* in the plan, from 1 */
     struct values reads, writes;
     union {
@@ -31,12 +32,16 @@ struct builder {
     struct values inputs, outputs;
     /* On OpenCL, how many work items it takes to keep the device busy. */
     size_t device_width;
+    enum tier tier;
+    int threads;
+    /* For an operator that makes an offer (core/network.h). It is never NULL. */
+    const struct finish *finish;
 
     /* The rest belongs to the planner. */
     struct region *region;
     size_t node;
     bool on_device;
-    struct value *values;
+    struct value *values, *fault;
     struct task *tasks, *last_task;
     struct error error;
     struct value spare; /* stands in for a value that could not be made */
@@ -63,6 +68,21 @@ struct value *builder_temporary(struct builder *builder, struct tensor shape);
 
 /* A value whose elements are at `data`, which lives as long as the plan: a launch's table, say. */
 struct value *builder_constant(struct builder *builder, struct tensor shape, const void *data);
+
+/* On OpenCL, a u32 that starts as 0. A launch sets it to report the operator's `fault`. */
+struct value *builder_fault(struct builder *builder);
+
+/*
+ * Asks for `part` to lie within `whole`, so that no task need copy one to the other. Either may be
+ * the one that is made first. False if it cannot be, as when `part` is the caller's memory.
+ */
+bool builder_place(struct builder *builder, struct value *part, struct value *whole, size_t offset);
+
+/*
+ * Adds a pass with no merge that writes new temporaries in full, such as packed weights. If it
+ * reads only constants it runs now instead, and they become constants too.
+ */
+bool builder_prepare(struct builder *builder, const struct pass *pass);
 
 /* Each copies its argument, and returns whether all is still well. */
 bool builder_add_pass(struct builder *builder, const struct pass *pass);

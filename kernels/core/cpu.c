@@ -19,15 +19,19 @@ enum tier cpu_best_tier(void)
     /* VBMI brings byte permutes, and leaves out the early cores that 512-bit code slows down. */
     const bool has_avx512 =
         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi");
+        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi") &&
+        __builtin_cpu_supports("avx512vnni");
     return has_avx512 ? TIER_AVX512 : TIER_AVX2;
 }
 #elif defined(__aarch64__)
-const char *const tier_names[] = {"generic", "neon", NULL};
+const char *const tier_names[] = {"generic", "neon", "neondot", NULL};
 
 enum tier cpu_best_tier(void)
 {
-    return getauxval(AT_HWCAP) & HWCAP_ASIMD ? TIER_NEON : TIER_GENERIC;
+    const unsigned long features = getauxval(AT_HWCAP);
+    return !(features & HWCAP_ASIMD)  ? TIER_GENERIC
+           : features & HWCAP_ASIMDDP ? TIER_NEONDOT
+                                      : TIER_NEON;
 }
 #else
 const char *const tier_names[] = {"generic", NULL};

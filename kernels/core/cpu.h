@@ -11,8 +11,9 @@
 enum tier { TIER_GENERIC, TIER_AVX2, TIER_AVX512, TIER_COUNT };
 #define EVERY_TIER(name) name##_generic, name##_avx2, name##_avx512
 #elif defined(__aarch64__)
-enum tier { TIER_GENERIC, TIER_NEON, TIER_COUNT };
-#define EVERY_TIER(name) name##_generic, name##_neon
+/* Only the kernels that multiply bytes are compiled anew for NEONDOT; builder.tier picks them. */
+enum tier { TIER_GENERIC, TIER_NEON, TIER_NEONDOT, TIER_COUNT };
+#define EVERY_TIER(name) name##_generic, name##_neon, name##_neon
 #else
 enum tier { TIER_GENERIC, TIER_COUNT };
 #define EVERY_TIER(name) name##_generic

@@ -15,7 +15,7 @@
 #define TYPE(name) (1u << ACLD_##name)
 #define ANY_TYPE ((1u << DTYPE_COUNT) - 1)
 
-enum { MAX_PORTS = 5, MAX_REPEATED_OUTPUTS = 32, MAX_CHANNELS = 4 };
+enum { MAX_PORTS = 8, MAX_REPEATED_OUTPUTS = 32, MAX_CHANNELS = 4 };
 
 enum form {
     FORM_ANY,
@@ -47,6 +47,19 @@ struct node {
 };
 
 struct builder;
+struct favour;
+
+/* What a node can do for those that follow it. See core/network.h. */
+enum offer {
+    OFFER_NOTHING,
+    OFFER_FINISH,           /* on the CPU, it honours all of builder.finish but the bias */
+    OFFER_FINISH_WITH_BIAS, /* and the bias too */
+    /*
+     * As OFFER_FINISH. Besides, input 1 has a slice of weights along its first axis for each place
+     * on the output's last axis, and the optional input 2 is their bias.
+     */
+    OFFER_WEIGHTS,
+};
 
 /* Returns false only when the builder has failed. */
 typedef bool configure_function(struct builder *builder, const struct node *node);
@@ -63,7 +76,10 @@ struct op {
 
     /* An output element depends only on the input elements at its place, so it may replace one. */
     bool pointwise;
-    /* A float result is within tolerance * max(1, |reference|). Integers are always exact. */
+    /*
+     * A float result is within tolerance * max(1, |reference|), before an f16 is rounded. Integers
+     * are always exact.
+     */
     double tolerance;
 
     /*
@@ -80,10 +96,32 @@ struct op {
     configure_function *opencl;
 
     /*
+     * Optional. The error for a mistake that shows only in the elements, such as an index out of
+     * range, and the reference's test for it. Passes call report_fault(), and launches set
+     * builder_fault(). All of them, and the reference, must stay in bounds regardless.
+     */
+    const char *fault;
+    bool (*has_fault)(const struct node *node, const struct tensor *inputs);
+
+    /*
+     * Optional. Changes the parameters to suit outputs whose axis 1 has moved to the end. Returns a
+     * bit for each input that must move likewise, bit 31 standing for all from there on; or 0 if
+     * the node cannot or need not move. The shapes are still the old ones, of rank 3 or more.
+     */
+    uint32_t (*to_channels_last)(struct node *node);
+    /* The planner always moves it, so only the reference ever sees the channels first. */
+    bool needs_channels_last;
+    /* Optional, and asked only about nodes with one f32 output. */
+    enum offer (*offer)(const struct node *node);
+    struct favour (*ask)(const struct node *node);
+
+    /*
      * Only for operators whose rules chance would seldom meet: turns a node with arbitrary
      * parameters and up to MAX_PORTS inputs into a valid one of about this size.
      */
     void (*example)(struct node *node, size_t height, size_t width);
+    /* Likewise, turns the arbitrary elements of dense inputs into ones that make sense. */
+    void (*example_elements)(const struct node *node, const struct tensor *inputs);
 };
 
 /* Every operator, ended by NULL. */

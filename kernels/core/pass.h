@@ -1,6 +1,8 @@
 /* A pass is CPU work over a window, which threads share out in pieces. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "kernels/core/value.h"
 #include "kernels/core/window.h"
 
@@ -8,7 +10,14 @@
 struct call {
     const void *state;
     const struct tensor *reads, *writes;
+    atomic_bool *fault;
 };
+
+/* Has the run end, after this pass, with the operator's `fault` as its error. */
+static inline void report_fault(const struct call *call)
+{
+    *call->fault = true;
+}
 
 struct thread_info {
     int index, count;

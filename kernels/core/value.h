@@ -20,9 +20,20 @@ struct value {
     bool is_revisited;   /* some task reads it elsewhere than at the place being written */
     size_t last_reader;  /* a task's position, or 0 */
     size_t birth, death; /* when it needs memory; 0 if never */
-    struct value *twin;  /* the same elements on the other side of the bus */
-    struct value *next;  /* in the plan */
+    struct value *whole; /* if it lies within another value, `offset` bytes from its start */
+    size_t offset;
+    bool is_shared;     /* it lies within another value, or another within it */
+    struct value *twin; /* the same elements on the other side of the bus */
+    struct value *next; /* in the plan */
 };
+
+/* The value whose memory this one uses. */
+static inline struct value *value_root(struct value *value)
+{
+    while (value->whole)
+        value = value->whole;
+    return value;
+}
 
 struct values {
     struct value *const *items;

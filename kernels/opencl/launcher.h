@@ -20,8 +20,9 @@ struct device_memory {
     const struct device_buffers *temporaries, *constants;
 };
 
-static inline cl_mem device_memory_of(const struct device_memory *memory, const struct value *value)
+static inline cl_mem device_memory_of(const struct device_memory *memory, struct value *value)
 {
+    value = value_root(value);
     const bool is_constant = value->storage == STORAGE_CONSTANT;
     return (is_constant ? memory->constants : memory->temporaries)->items[value->index].memory;
 }

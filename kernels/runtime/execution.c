@@ -15,14 +15,14 @@ static size_t bound_count(const struct plan *plan)
     return plan->graph.inputs.count + plan->graph.outputs.count;
 }
 
-struct layout {
+struct sections {
     size_t bound, tensors, times, scratch, arena, size;
 };
 
-static struct layout lay_out(const struct plan *plan)
+static struct sections lay_out(const struct plan *plan)
 {
     const size_t threads = (size_t)plan->threads;
-    struct layout at = {.bound = threads * sizeof(struct claim)};
+    struct sections at = {.bound = threads * sizeof(struct claim)};
     at.tensors = at.bound + bound_count(plan) * sizeof(struct tensor);
     at.times = round_up(at.tensors + plan->most_tensors * sizeof(struct tensor), CACHE_LINE);
     at.scratch = round_up(at.times + plan->step_count * sizeof(struct step_time), CACHE_LINE);
@@ -67,7 +67,9 @@ static struct tensor host_tensor(const struct execution *execution, const struct
     if (value->storage == STORAGE_BOUND)
         return execution->bound[value->index];
     struct tensor tensor = value->tensor;
-    if (value->storage == STORAGE_TEMPORARY)
+    if (value->whole)
+        tensor.data = (char *)host_tensor(execution, value->whole).data + value->offset;
+    else if (value->storage == STORAGE_TEMPORARY)
         tensor.data = execution->arena + execution->plan->host.offsets[value->index];
     return tensor;
 }
@@ -78,11 +80,20 @@ static bool enqueue(const struct execution *execution, const struct task *task, 
                                          &execution->plan->constants};
     if (task->kind == TASK_LAUNCH)
         return launcher_enqueue(execution->device, task->launch, &memory, error);
-    const struct value *from = task->reads.items[0], *to = task->writes.items[0];
+    struct value *from = task->reads.items[0], *to = task->writes.items[0];
     const struct tensor host = host_tensor(execution, task->kind == TASK_UPLOAD ? from : to);
     if (task->kind == TASK_UPLOAD)
         return device_upload(execution->device, device_memory_of(&memory, to), &host, error);
     return device_download(execution->device, device_memory_of(&memory, from), &host, error);
+}
+
+static void blame_fault(struct execution *execution, const struct task *task)
+{
+    const struct graph *graph = &execution->plan->graph;
+    const struct graph_node *entry = graph->order[task->node];
+    const struct op *op = entry->node.op;
+    error_set(&execution->job.error, ACLD_INVALID_ARGUMENT, "%s: %s", op->name, op->fault);
+    graph_blame(graph, entry, &execution->job.error);
 }
 
 static void run_on_device(struct execution *execution)
@@ -98,6 +109,12 @@ static void run_on_device(struct execution *execution)
         task = task->next;
     /* Even after a failure, commands that are already queued hold on to the client's memory. */
     device_wait(execution->device, error);
+
+    task = execution->step->tasks;
+    for (size_t i = 0; i < execution->step->task_count && !error->status; i++, task = task->next)
+        if (task->kind == TASK_FAULT &&
+            *(const uint32_t *)host_tensor(execution, task->writes.items[0]).data)
+            blame_fault(execution, task);
 }
 
 static void *scratch_of(const struct execution *execution, int thread)
@@ -162,7 +179,7 @@ static void begin_step(struct execution *execution, size_t index)
         reads[i] = host_tensor(execution, pass->reads.items[i]);
     for (size_t i = 0; i < pass->writes.count; i++)
         writes[i] = host_tensor(execution, pass->writes.items[i]);
-    begin_pass(execution, *pass, (struct call){pass->state, reads, writes});
+    begin_pass(execution, *pass, (struct call){pass->state, reads, writes, &execution->has_fault});
 }
 
 /* Begins the phase in hand, or the first after it that has something to do. */
@@ -210,6 +227,10 @@ static bool advance(struct job *job)
         return true;
     if (job->lane == LANE_CPU && execution->pass.merge)
         merge(execution);
+    if (execution->has_fault) {
+        blame_fault(execution, execution->step->tasks);
+        return false;
+    }
     if (execution->step)
         execution->times[execution->step - execution->plan->steps].end = clock_now();
     execution->phase++;
@@ -271,7 +292,7 @@ bool execution_init(struct execution *execution, const struct plan *plan,
 {
     if (!workspace_reserve(workspace, plan, error))
         return false;
-    const struct layout at = lay_out(plan);
+    const struct sections at = lay_out(plan);
     char *memory = workspace->memory.bytes;
     *execution = (struct execution){
         .job = {.work = work, .advance = advance, .deadline = NEVER},

@@ -51,6 +51,7 @@ struct execution {
     const struct step *step; /* NULL for a copy */
     struct pass pass;
     struct call call;
+    atomic_bool has_fault;
     struct tiling tiling;
     size_t worth_stealing; /* pieces: a shorter stretch is over before a thief has got going */
 };

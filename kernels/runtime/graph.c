@@ -10,8 +10,8 @@ bool graph_blame(const struct graph *graph, const struct graph_node *node, struc
     if (graph->is_one_call)
         return false;
     if (node->outputs.count == 0)
-        return failed_in(error, "node %td", node - graph->nodes);
-    return failed_in(error, "node %td (%s)", node - graph->nodes,
+        return failed_in(error, "node %zu", node->number);
+    return failed_in(error, "node %zu (%s)", node->number,
                      quoted(node->outputs.items[0].name).string);
 }
 
@@ -48,8 +48,12 @@ static bool build_scope(struct graph *graph, struct scope *scope, struct error *
 
     define(scope, graph->inputs, NULL);
     define(scope, graph->constants, NULL);
-    for (size_t i = 0; i < graph->node_count; i++)
+    for (size_t i = 0; i < graph->constants.count; i++)
+        graph->constants.items[i].is_constant = true;
+    for (size_t i = 0; i < graph->node_count; i++) {
+        graph->nodes[i].number = i;
         define(scope, graph->nodes[i].outputs, &graph->nodes[i]);
+    }
     qsort(scope->items, scope->count, sizeof(struct symbol *), compare_names);
 
     for (size_t i = 1; i < scope->count; i++) {
@@ -146,12 +150,60 @@ static bool order_nodes(struct graph *graph, struct error *error)
     return true;
 }
 
+static void forget_readers(struct symbols symbols)
+{
+    for (size_t i = 0; i < symbols.count; i++)
+        symbols.items[i].definition->reader_count = symbols.items[i].definition->last_reader = 0;
+}
+
+static void count_readers(struct symbols uses)
+{
+    for (size_t i = 0; i < uses.count; i++)
+        uses.items[i].definition->reader_count++;
+}
+
+static bool is_read(struct symbols definitions)
+{
+    for (size_t i = 0; i < definitions.count; i++)
+        if (definitions.items[i].reader_count > 0)
+            return true;
+    return false;
+}
+
 static void note_reader(struct symbols uses, size_t position)
 {
     for (size_t i = 0; i < uses.count; i++) {
         uses.items[i].definition->last_reader = position;
         uses.items[i].tensor = uses.items[i].definition->tensor;
     }
+}
+
+void graph_tidy(struct graph *graph)
+{
+    struct graph_node **order = graph->order;
+    forget_readers(graph->inputs);
+    forget_readers(graph->outputs);
+    for (size_t i = 0; i < graph->order_count; i++)
+        if (order[i]) {
+            forget_readers(order[i]->inputs);
+            forget_readers(order[i]->outputs);
+        }
+    count_readers(graph->outputs);
+    for (size_t i = graph->order_count; i-- > 0;)
+        if (order[i] && is_read(order[i]->outputs))
+            count_readers(order[i]->inputs);
+        else
+            order[i] = NULL;
+
+    size_t count = 0;
+    for (size_t i = 0; i < graph->order_count; i++)
+        if (order[i]) {
+            note_reader(order[i]->inputs, count);
+            order[i]->position = count;
+            order[count++] = order[i];
+        }
+    graph->order_count = count;
+    note_reader(graph->outputs, count);
 }
 
 bool graph_resolve(struct graph *graph, struct error *error)
@@ -168,9 +220,7 @@ bool graph_resolve(struct graph *graph, struct error *error)
         return failed_in(error, "outputs");
     if (!order_nodes(graph, error))
         return false;
-    for (size_t i = 0; i < graph->order_count; i++)
-        note_reader(graph->order[i]->inputs, i);
-    note_reader(graph->outputs, graph->order_count);
+    graph_tidy(graph);
     return true;
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "kernels/core/op.h"
+#include "kernels/core/network.h"
 
 enum backend { BACKEND_AUTO, BACKEND_CPU, BACKEND_OPENCL, BACKEND_REFERENCE };
 
@@ -19,6 +19,10 @@ struct symbol {
 
     /* In a definition. */
     struct graph_node *producer;
+    bool is_constant;     /* its elements are at tensor.data */
+    size_t reader_count;  /* being an output of the plan counts */
+    struct symbol *moved; /* the same elements with the channels last */
+    bool is_moved_back;   /* it is made from those */
     struct value *value;  /* once it is lowered */
     bool is_read_on_host; /* by a CPU node, or as an output of the plan */
     size_t last_reader;   /* a position in the graph's order, or its end for an output */
@@ -29,12 +33,23 @@ struct symbols {
     size_t count;
 };
 
+/* The work that a node has taken over. An operand is an index in its inputs, or 0 for none. */
+struct followers {
+    size_t bias, residual;
+    struct favour activation;
+    const void *activation_state;
+};
+
 struct graph_node {
     struct node node; /* from node_init() */
     enum backend backend;
     struct symbols inputs;
     struct symbols outputs; /* may leave out the last ones, and an empty name skips one */
     enum { NODE_UNSEEN, NODE_OPEN, NODE_DONE } visit;
+    size_t number;   /* the author's, of this node or of the one that it serves */
+    size_t position; /* in the order */
+    struct followers followers;
+    struct graph_node *absorbed; /* the nodes whose work that is, as a list */
 };
 
 struct graph {
@@ -50,6 +65,9 @@ struct graph {
 };
 
 bool graph_resolve(struct graph *graph, struct error *error);
+
+/* After a rewrite: drops gaps and nodes that nothing reads from the order, and counts readers. */
+void graph_tidy(struct graph *graph);
 
 /* Makes and resolves the graph of one call, from a node in its region with inputs filled in. */
 bool graph_of_node(struct graph *graph, const struct node *node, enum backend backend,

@@ -28,6 +28,11 @@ static bool same_rows(const struct plane *a, const struct plane *b)
            a->count == b->count;
 }
 
+static bool share_memory(struct value *maybe, struct value *value)
+{
+    return maybe && value_root(maybe) == value_root(value);
+}
+
 /* About what it costs to fill the rings before a first row can be made, were the stages a chain. */
 static double lead_in(const struct task *task, size_t count)
 {
@@ -51,10 +56,10 @@ bool group_admits(const struct task *first, size_t count, const struct task *can
         for (size_t output = 0; output < task->writes.count; output++) {
             const struct plane *made = &task->stage->outputs[output];
             for (size_t k = 0; k < MAX_WHOLE_INPUTS; k++)
-                if (stage->whole[k] == made->value)
+                if (share_memory(stage->whole[k], made->value))
                     return false;
             for (size_t k = 0; k < MAX_TAPS; k++)
-                if (stage->taps[k].plane.value == made->value &&
+                if (share_memory(stage->taps[k].plane.value, made->value) &&
                     !same_rows(&stage->taps[k].plane, made))
                     return false;
         }
@@ -216,7 +221,7 @@ static void add_stage(struct compiler *compiler, const struct task *task)
     }
     for (size_t i = 0; i < unit.outlet_count; i++) {
         const struct plane *plane = &stage->outputs[i];
-        if (plane->value->storage != STORAGE_BOUND &&
+        if (plane->value->storage != STORAGE_BOUND && !plane->value->is_shared &&
             plane->value->last_reader <= compiler->last_position)
             continue;
         unit.is_sink = unit.outlets[i].escapes = true;

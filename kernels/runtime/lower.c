@@ -25,7 +25,10 @@ static void run_reference(const struct call *call, const struct window *window,
                           const struct thread_info *thread)
 {
     const struct node *node = call->state;
-    node->op->reference(node, call->reads, call->writes);
+    if (node->op->has_fault && node->op->has_fault(node, call->reads))
+        report_fault(call);
+    else
+        node->op->reference(node, call->reads, call->writes);
 }
 
 static bool add_reference(struct builder *builder, const struct node *node)
@@ -48,8 +51,7 @@ static bool add_reference(struct builder *builder, const struct node *node)
                                      });
 }
 
-bool lower_node(struct builder *builder, const struct node *node, enum backend backend,
-                enum tier tier)
+bool lower_node(struct builder *builder, const struct node *node, enum backend backend)
 {
     size_t elements = 0;
     for (size_t i = 0; i < node->output_count; i++)
@@ -57,7 +59,7 @@ bool lower_node(struct builder *builder, const struct node *node, enum backend b
     if (elements == 0)
         return true;
     if (backend == BACKEND_CPU)
-        return node->op->cpu[tier](builder, node);
+        return node->op->cpu[builder->tier](builder, node);
     if (backend == BACKEND_OPENCL)
         return node->op->opencl(builder, node);
     return add_reference(builder, node);
@@ -85,22 +87,49 @@ static struct value *on_device(struct builder *builder, struct value *host)
     return host->twin;
 }
 
-static bool lower_graph_node(struct builder *builder, const struct graph_node *entry,
-                             enum tier tier)
+/* A constant gets its value when it is first read. */
+static struct value *value_of(struct builder *builder, struct symbol *definition)
+{
+    if (!definition->value) {
+        definition->value = builder_constant(builder, definition->tensor, definition->tensor.data);
+        definition->value->on_device = false;
+    }
+    return definition->value;
+}
+
+static const struct finish *finish_of(struct builder *builder, const struct followers *followers)
+{
+    const struct favour *activation = &followers->activation;
+    const bool clamps = activation->kind == FAVOUR_CLAMP;
+    const struct finish finish = {
+        .bias = followers->bias ? input_of(builder, followers->bias) : NULL,
+        .residual = followers->residual ? input_of(builder, followers->residual) : NULL,
+        .low = clamps ? activation->low : -INFINITY,
+        .high = clamps ? activation->high : INFINITY,
+        .map = activation->kind == FAVOUR_MAP ? activation->map[builder->tier] : NULL,
+        .map_state = followers->activation_state,
+    };
+    const struct finish *copy = builder_copy(builder, &finish, sizeof finish);
+    return copy ? copy : &no_finish;
+}
+
+static bool lower_graph_node(struct builder *builder, const struct graph_node *entry)
 {
     const struct node *node = &entry->node;
-    struct value **inputs = BUILDER_NEW(builder, struct value *, node->input_count);
+    struct value **inputs = BUILDER_NEW(builder, struct value *, entry->inputs.count);
     struct value **outputs = BUILDER_NEW(builder, struct value *, node->output_count);
     if (!inputs || !outputs)
         return false;
     builder->on_device = entry->backend == BACKEND_OPENCL;
     builder->inputs = (struct values){inputs, node->input_count};
     builder->outputs = (struct values){outputs, node->output_count};
+    builder->fault = NULL;
 
-    for (size_t i = 0; i < node->input_count; i++) {
-        struct value *host = entry->inputs.items[i].definition->value;
+    for (size_t i = 0; i < entry->inputs.count; i++) {
+        struct value *host = value_of(builder, entry->inputs.items[i].definition);
         inputs[i] = builder->on_device ? on_device(builder, host) : host;
     }
+    builder->finish = finish_of(builder, &entry->followers);
     for (size_t i = 0; i < node->output_count; i++) {
         struct value *host = i < entry->outputs.count ? entry->outputs.items[i].value : NULL;
         outputs[i] =
@@ -108,9 +137,12 @@ static bool lower_graph_node(struct builder *builder, const struct graph_node *e
         if (host && builder->on_device)
             host->twin = outputs[i];
     }
-    if (!lower_node(builder, node, entry->backend, tier))
+    if (!lower_node(builder, node, entry->backend))
         return false;
 
+    if (builder->fault)
+        builder_add_task(builder, TASK_FAULT, VALUES(builder->fault),
+                         VALUES(new_value(builder, builder->fault->tensor, false)));
     for (size_t i = 0; builder->on_device && i < entry->outputs.count; i++) {
         const struct symbol *output = &entry->outputs.items[i];
         if (output->is_read_on_host)
@@ -145,10 +177,6 @@ static void give_all_values(struct plan *plan, struct builder *builder)
     give_values(builder, graph->inputs);
     for (size_t i = 0; i < graph->inputs.count; i++)
         bind(plan, i, graph->inputs.items[i].value);
-    for (size_t i = 0; i < graph->constants.count; i++) {
-        struct symbol *constant = &graph->constants.items[i];
-        constant->value = builder_constant(builder, constant->tensor, constant->tensor.data);
-    }
     for (size_t i = 0; i < graph->order_count; i++) {
         give_values(builder, graph->order[i]->outputs);
         if (graph->order[i]->backend != BACKEND_OPENCL)
@@ -156,14 +184,14 @@ static void give_all_values(struct plan *plan, struct builder *builder)
     }
     mark_read_on_host(graph->outputs);
     for (size_t i = 0; i < graph->outputs.count; i++) {
-        struct value *value = graph->outputs.items[i].definition->value;
+        struct value *value = value_of(builder, graph->outputs.items[i].definition);
         if (value->storage != STORAGE_TEMPORARY)
             value = new_value(builder, value->tensor, false);
         bind(plan, graph->inputs.count + i, value);
     }
 }
 
-bool lower_graph(struct plan *plan, struct builder *builder, const struct machine *machine)
+bool lower_graph(struct plan *plan, struct builder *builder)
 {
     const struct graph *graph = &plan->graph;
     plan->bound = BUILDER_NEW(builder, struct value *, graph->inputs.count + graph->outputs.count);
@@ -173,15 +201,15 @@ bool lower_graph(struct plan *plan, struct builder *builder, const struct machin
 
     for (size_t i = 0; i < graph->order_count; i++) {
         const struct graph_node *node = graph->order[i];
-        builder->node = (size_t)(node - graph->nodes);
-        if (!lower_graph_node(builder, node, machine->tier)) {
+        builder->node = i;
+        if (!lower_graph_node(builder, node)) {
             error_prefix(&builder->error, "%s", node->node.op->name);
             return graph_blame(graph, node, &builder->error);
         }
     }
 
     /* An output that is an input, a constant or an earlier output has no node to write it. */
-    builder->node = graph->node_count;
+    builder->node = graph->order_count;
     for (size_t i = 0; i < graph->outputs.count; i++) {
         struct value *source = graph->outputs.items[i].definition->value;
         struct value *output = plan->bound[graph->inputs.count + i];

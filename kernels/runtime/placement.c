@@ -21,7 +21,10 @@ struct choice {
 static double cpu_cost(const struct node *node, const struct machine *machine)
 {
     struct region region = {0};
-    struct builder builder = {.region = &region};
+    struct builder builder = {.region = &region,
+                              .tier = machine->tier,
+                              .threads = machine->threads,
+                              .finish = &no_finish};
     const size_t count = node->input_count + node->output_count;
     struct value **values = BUILDER_NEW(&builder, struct value *, count);
     double cost = 0;
@@ -32,7 +35,7 @@ static double cpu_cost(const struct node *node, const struct machine *machine)
             values[node->input_count + i] = builder_temporary(&builder, node->outputs[i]);
         builder.inputs = (struct values){values, node->input_count};
         builder.outputs = (struct values){values + node->input_count, node->output_count};
-        lower_node(&builder, node, BACKEND_CPU, machine->tier);
+        lower_node(&builder, node, BACKEND_CPU);
     }
     for (const struct task *task = builder.tasks; task; task = task->next)
         cost += task_cost(task);

@@ -5,6 +5,7 @@
 
 #include "kernels/opencl/launcher.h"
 #include "kernels/runtime/group.h"
+#include "kernels/runtime/rewrite.h"
 
 static bool runs_on_device(const struct task *task)
 {
@@ -22,7 +23,8 @@ static const struct task *skip_tasks(const struct task *task, size_t count)
 static void touch_all(const struct plan *plan, struct values values, size_t task_position)
 {
     for (size_t i = 0; i < values.count; i++)
-        value_touch(values.items[i], values.items[i]->on_device ? task_position : plan->step_count);
+        value_touch(value_root(values.items[i]),
+                    values.items[i]->on_device ? task_position : plan->step_count);
 }
 
 static void require_dense(struct values values)
@@ -107,9 +109,6 @@ static bool join_steps(struct plan *plan, struct builder *builder, bool fuse)
 static void find_in_place_hazards(struct plan *plan)
 {
     const struct graph *graph = &plan->graph;
-    plan->is_pointwise = true;
-    for (size_t i = 0; i < graph->order_count; i++)
-        plan->is_pointwise &= graph->order[i]->node.op->pointwise;
     const bool is_one_sweep = plan->step_count == 1 && plan->steps[0].tasks->kind == TASK_STAGE &&
                               graph->outputs.count == 1;
     for (size_t i = 0; i < graph->inputs.count; i++)
@@ -122,10 +121,18 @@ static bool build(struct plan *plan, const struct machine *machine, bool fuse, s
     struct builder builder = {
         .region = region,
         .device_width = machine->device ? machine->device->width : 0,
+        .tier = machine->tier,
+        .threads = machine->threads,
     };
-    if (!place_nodes(&plan->graph, machine, error))
+    struct graph *graph = &plan->graph;
+    plan->is_pointwise = true;
+    for (size_t i = 0; i < graph->order_count; i++)
+        plan->is_pointwise &= graph->order[i]->node.op->pointwise;
+    if (!fold_constants(graph, machine, error) || !choose_layouts(graph, error) ||
+        !fold_constants(graph, machine, error) || !place_nodes(graph, machine, error) ||
+        (fuse && !absorb_followers(graph, error)))
         return false;
-    if (!lower_graph(plan, &builder, machine) || !join_steps(plan, &builder, fuse)) {
+    if (!lower_graph(plan, &builder) || !join_steps(plan, &builder, fuse)) {
         *error = builder.error;
         return false;
     }
@@ -169,7 +176,7 @@ bool plan_prepare_device(struct plan *plan, struct device *device, struct error 
         return false;
     for (const struct task *task = plan->steps[0].tasks; task; task = task->next)
         if (task->kind == TASK_LAUNCH && !launcher_prepare(device, task->launch, error))
-            return graph_blame(&plan->graph, &plan->graph.nodes[task->node], error);
+            return graph_blame(&plan->graph, plan->graph.order[task->node], error);
     for (struct value *value = plan->values; value; value = value->next)
         if (value->on_device && value->storage == STORAGE_CONSTANT &&
             !upload_constant(plan, device, value, error))

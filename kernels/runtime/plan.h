@@ -2,8 +2,9 @@
  * A plan is a graph made ready to run: a sequence of steps, each one pass on the CPU or one batch
  * of commands on the device. Runs do not change it, and keep what they write in a workspace.
  *
- * It is made in four moves: choose each node's backend (placement.c), let each node describe its
- * tasks (lower.c), join tasks into steps (plan.c, group.c), and share out memory (arena.c).
+ * It is made in five moves: rewrite the graph (rewrite.h), choose each node's backend
+ * (placement.c), let each node describe its tasks (lower.c), join tasks into steps (plan.c,
+ * group.c), and share out memory (arena.c).
  */
 #pragma once
 
@@ -58,13 +59,12 @@ void plan_destroy(struct plan *plan);
 /* Where its nodes run: one backend's name, or "mixed". */
 const char *plan_backend_name(const struct plan *plan);
 
-/* The planner's first two moves. Placement leaves no needed node on BACKEND_AUTO. */
+/* Placement leaves no needed node on BACKEND_AUTO. */
 bool place_nodes(struct graph *graph, const struct machine *machine, struct error *error);
-bool lower_graph(struct plan *plan, struct builder *builder, const struct machine *machine);
+bool lower_graph(struct plan *plan, struct builder *builder);
 
 /* Adds the tasks of one node, whose values the builder holds. */
-bool lower_node(struct builder *builder, const struct node *node, enum backend backend,
-                enum tier tier);
+bool lower_node(struct builder *builder, const struct node *node, enum backend backend);
 
 /* A pass that copies its one read to its one write, whatever their strides. */
 struct pass copy_pass(const struct tensor *shape);

@@ -1,4 +1,4 @@
-/* AVX-512 F, BW, DQ, VL and VBMI. generic.h says what each function does. */
+/* AVX-512 F, BW, DQ, VL, VBMI and VNNI. generic.h says what each function does. */
 #pragma once
 
 #include <immintrin.h>

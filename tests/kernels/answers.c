@@ -79,6 +79,14 @@ static bool read_node(const json_t *json, struct node *node, struct tensor *give
     return node_validate(node, error);
 }
 
+static bool is_expected(const struct error *error, const char *refusal)
+{
+    if (refusal && strstr(error->message, refusal))
+        return true;
+    print_error("refused: %s\n", error->message);
+    return false;
+}
+
 static bool passes(const json_t *json, struct target target, struct region *region)
 {
     const char *refusal = json_string_value(json_object_get(json, "error"));
@@ -86,12 +94,8 @@ static bool passes(const json_t *json, struct target target, struct region *regi
     struct tensor given[MOST];
     struct node node;
     struct error error;
-    if (!read_node(json, &node, given, region, &error)) {
-        if (refusal && strstr(error.message, refusal))
-            return true;
-        print_error("refused: %s\n", error.message);
-        return false;
-    }
+    if (!read_node(json, &node, given, region, &error))
+        return is_expected(&error, refusal);
     bool agrees = !refusal && json_array_size(outputs) == node.output_count;
     struct tensor *results = given + node.input_count;
     for (size_t i = 0; i < node.output_count; i++) {
@@ -99,8 +103,10 @@ static bool passes(const json_t *json, struct target target, struct region *regi
         memset(results[i].data, 0xc3, tensor_bytes(&results[i]));
     }
     struct plan *plan = make_node_plan(&node, target, 1);
-    run_plan(plan, given, NULL);
+    const bool has_run = try_plan(plan, given, NULL, &error);
     plan_destroy(plan);
+    if (!has_run)
+        return is_expected(&error, refusal);
     const double tolerance =
         node.op->tolerance + json_number_value(json_object_get(json, "tolerance"));
     for (size_t i = 0; agrees && i < node.output_count; i++) {

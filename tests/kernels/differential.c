@@ -37,6 +37,8 @@ static void compute_expected(struct tensor *dense, struct random *random)
         dense[i] = dense_like(&node.inputs[i], &region);
         sample_elements(&dense[i], node.op->tolerance == 0, random);
     }
+    if (node.op->example_elements)
+        node.op->example_elements(&node, dense);
     for (size_t i = 0; i < node.output_count; i++) {
         dense[node.input_count + i] = dense_like(&node.outputs[i], &region);
         memset(dense[node.input_count + i].data, 0xc3, tensor_bytes(&node.outputs[i]));
@@ -58,7 +60,7 @@ static size_t choose_overwritten(struct random *random)
 static void check_case(struct target target, struct random *random)
 {
     const size_t inputs = node.input_count, count = inputs + node.output_count;
-    struct tensor expected[MOST_TENSORS], actual[MOST_TENSORS], views[MOST_TENSORS];
+    struct tensor expected[MOST_TENSORS], actual[MOST_TENSORS], views[MOST_TENSORS] = {0};
     struct guarded guarded[MOST_TENSORS];
     require(count <= MOST_TENSORS);
     compute_expected(expected, random);

@@ -46,7 +46,7 @@ static bool is_usable(const struct drawing *drawing, const struct node *node)
             (drawing->only_exact && node->op->tolerance > 0 && dtypes[output->dtype].is_float))
             return false;
     }
-    return drawing->value_count + node->output_count <= MOST_VALUES;
+    return !node->op->example_elements && drawing->value_count + node->output_count <= MOST_VALUES;
 }
 
 static void try_to_add_node(struct drawing *drawing, const struct op *op)

@@ -91,7 +91,8 @@ static void run_in_any_order(struct execution *execution, struct random *random)
     } while (job->advance(job));
 }
 
-void run_plan(struct plan *plan, const struct tensor *given, struct random *random)
+bool try_plan(struct plan *plan, const struct tensor *given, struct random *random,
+              struct error *failure)
 {
     /* Pieces are sized by cost, so a false cost cuts even a small window finely. */
     for (size_t i = 0; random && i < plan->step_count; i++)
@@ -111,7 +112,14 @@ void run_plan(struct plan *plan, const struct tensor *given, struct random *rand
     else
         run_in_any_order(&execution, random);
     workspace_free(&workspace);
-    require_ok(execution.job.error.status == ACLD_OK, &execution.job.error);
+    *failure = execution.job.error;
+    return failure->status == ACLD_OK;
+}
+
+void run_plan(struct plan *plan, const struct tensor *given, struct random *random)
+{
+    struct error error;
+    require_ok(try_plan(plan, given, random, &error), &error);
 }
 
 struct tensor dense_like(const struct tensor *shape, struct region *region)
@@ -135,7 +143,9 @@ static bool elements_agree(const struct tensor *actual, const struct tensor *exp
     const double wanted = element_get(expected->dtype, expected->data, i);
     if (!isfinite(wanted))
         return isnan(wanted) ? isnan(got) : got == wanted;
-    return fabs(got - wanted) <= tolerance * fmax(1, fabs(wanted));
+    /* Two floats that are close may still round to neighbouring halves. */
+    const double rounding = actual->dtype == ACLD_F16 && tolerance > 0 ? 0x1p-10 * fabs(wanted) : 0;
+    return fabs(got - wanted) <= tolerance * fmax(1, fabs(wanted)) + rounding;
 }
 
 bool tensors_agree(const struct tensor *actual, const struct tensor *expected, double tolerance)

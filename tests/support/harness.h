@@ -31,6 +31,9 @@ struct plan *make_node_plan(const struct node *node, struct target target, int t
  * which go to real threads or to pretended ones in any order.
  */
 void run_plan(struct plan *plan, const struct tensor *given, struct random *random);
+/* The same, for a run that may fail. */
+bool try_plan(struct plan *plan, const struct tensor *given, struct random *random,
+              struct error *failure);
 
 /* A dense tensor of that shape, with memory from the region. */
 struct tensor dense_like(const struct tensor *shape, struct region *region);

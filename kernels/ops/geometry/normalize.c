@@ -2,8 +2,6 @@
 
 extern const struct program normalize_program;
 
-static const char *const layout_names[] = {"nchw", "nhwc", NULL};
-
 static const struct parameter parameters[] = {
     {PARAMETER(struct normalize, mean, NUMBERS,
                "subtracted first: one for each channel, or one for all; 0 unless given"),
@@ -29,7 +27,7 @@ static bool validate(struct node *node, struct error *error)
     const struct tensor *image = &node->inputs[0];
     const size_t height = image->shape[0], width = image->shape[1];
     const size_t channels = image_channels(image);
-    node->outputs[0] = normalize->layout == NORMALIZE_NCHW
+    node->outputs[0] = normalize->layout == LAYOUT_NCHW
                            ? SHAPED(ACLD_F32, 1, channels, height, width)
                            : SHAPED(ACLD_F32, 1, height, width, channels);
     return check_list("mean", normalize->mean, channels, error) &&
@@ -44,7 +42,7 @@ static void reference(const struct node *node, const struct tensor *inputs,
     for (size_t i = 0; i < pixels * channels; i++) {
         const size_t channel = i % channels;
         const float x = (float)element_get(inputs->dtype, inputs->data, i);
-        const size_t to = normalize->layout == NORMALIZE_NCHW ? channel * pixels + i / channels : i;
+        const size_t to = normalize->layout == LAYOUT_NCHW ? channel * pixels + i / channels : i;
         ((float *)outputs->data)[to] = (x - channel_item(normalize->mean, channel, 0)) *
                                        channel_item(normalize->scale, channel, 1);
     }
@@ -55,7 +53,7 @@ static bool configure_opencl(struct builder *builder, const struct node *node)
     const struct normalize *normalize = node->parameters;
     const struct tensor *image = &node->inputs[0];
     const size_t channels = image_channels(image), pixels = tensor_extent(image, 0, 2);
-    const bool is_planar = normalize->layout == NORMALIZE_NCHW;
+    const bool is_planar = normalize->layout == LAYOUT_NCHW;
     float terms[MAX_CHANNELS][2];
     for (size_t c = 0; c < MAX_CHANNELS; c++) {
         terms[c][0] = channel_item(normalize->mean, c, 0);

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "kernels/core/builder.h"
+#include "kernels/core/network.h"
 
 struct normalize {
     struct numbers mean, scale;
-    enum { NORMALIZE_NCHW, NORMALIZE_NHWC } layout;
+    enum layout layout;
 };
 
 /* A list has an item for each channel, one for all, or none. */

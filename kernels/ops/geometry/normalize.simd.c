@@ -89,7 +89,7 @@ bool TIERED(normalize_configure)(struct builder *builder, const struct node *nod
 {
     const struct normalize *normalize = node->parameters;
     const struct plane image = image_plane(input_of(builder, 0));
-    const size_t planes = normalize->layout == NORMALIZE_NCHW ? image.channels : 1;
+    const size_t planes = normalize->layout == LAYOUT_NCHW ? image.channels : 1;
     const size_t count = image.count / planes;
     struct normalizing state = {node->inputs[0].dtype, image.channels};
     for (size_t i = 0; i < COUNT_OF(state.means); i++) {

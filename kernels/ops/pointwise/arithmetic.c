@@ -4,6 +4,8 @@
 #include "kernels/ops/pointwise/broadcast.h"
 #include "kernels/ops/pointwise/exact.h"
 
+#include "kernels/core/network.h"
+
 extern const struct program arithmetic_program;
 
 #define INTEGERS (TYPE(U8) | TYPE(I8) | TYPE(U16) | TYPE(I16) | TYPE(U32) | TYPE(I32) | TYPE(I64))
@@ -183,11 +185,21 @@ static void example(struct node *node, size_t height, size_t width)
         given->scale = ldexp(1, -(int)(width % (LONGEST_SHIFT + 2)));
 }
 
+static struct favour ask(const struct node *node)
+{
+    const struct arithmetic how = arithmetic_of(node);
+    const bool is_plain_product = how.operation == MULTIPLY && how.scale == 1;
+    return (struct favour){how.operation == ADD ? FAVOUR_ADD
+                           : is_plain_product   ? FAVOUR_MULTIPLY
+                                                : FAVOUR_NONE};
+}
+
 #define MEMBER(operation, first_row)                                                               \
     .outputs = {{"output", "of the shape that the inputs broadcast to"}},                          \
     .parameters = table + (first_row), .parameters_size = sizeof(struct parameters),               \
     .variant = (operation), .pointwise = true, .validate = validate, .reference = reference,       \
-    .cpu = {EVERY_TIER(arithmetic_configure)}, .opencl = configure_opencl
+    .cpu = {EVERY_TIER(arithmetic_configure)}, .opencl = configure_opencl,                         \
+    .to_channels_last = suits_any_layout, .ask = ask
 #define OPERANDS(types, alike)                                                                     \
     .inputs = {{"a", "any shape", (types)},                                                        \
                {"b", "broadcasts with a, as in NumPy", (types), .same_type = (alike)}}

@@ -2,6 +2,8 @@
 
 #include "kernels/ops/pointwise/exact.h"
 
+#include "kernels/core/network.h"
+
 extern const struct program cast_program;
 
 struct cast {
@@ -94,4 +96,5 @@ const struct op cast_op = {
     .reference = reference,
     .cpu = {EVERY_TIER(cast_configure)},
     .opencl = configure_opencl,
+    .to_channels_last = suits_any_layout,
 };
