@@ -59,7 +59,7 @@ kernel_sources += custom_target(
   command: [find_program('opencl/embed.py'), '@OUTPUT@', '@INPUT@'],
 )
 
-# The flags of each tier in core/cpu.h.
+# The flags of each tier. core/cpu.c knows which processors run it.
 tiers = {'generic': []}
 if host_machine.cpu_family() == 'x86_64'
   avx2 = ['-mavx2', '-mfma', '-mf16c', '-mbmi2']
@@ -70,6 +70,24 @@ if host_machine.cpu_family() == 'x86_64'
 elif host_machine.cpu_family() == 'aarch64'
   tiers += {'neon': []}
 endif
+
+if get_option('only_tier') != 'none'
+  tiers = {get_option('only_tier'): tiers[get_option('only_tier')]}
+endif
+
+tier_names = []
+copies = []
+foreach tier, flags : tiers
+  tier_names += tier == 'neon' ? [tier, 'neondot'] : [tier]
+  copies += tier == 'neon' ? [tier, tier] : [tier]
+endforeach
+configure_file(
+  output: 'tiers.h',
+  configuration: {
+    'TIERS(X)': 'X(' + ') X('.join(tier_names) + ')',
+    'EVERY_TIER(name)': 'name##_' + ', name##_'.join(copies),
+  },
+)
 
 tier_libraries = []
 foreach tier, flags : tiers

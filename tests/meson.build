@@ -33,7 +33,7 @@ foreach family : families
 endforeach
 
 vector_tiers = []
-foreach tier, flags : tiers
+foreach tier, flags : {'generic': []} + tiers
   vector_tiers += static_library(
     'vectors-' + tier,
     'kernels/vectors.simd.c',

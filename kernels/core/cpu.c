@@ -7,40 +7,30 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-#if defined(__x86_64__)
-const char *const tier_names[] = {"generic", "avx2", "avx512", NULL};
+#define RUNS_generic true
+#define RUNS_neon (getauxval(AT_HWCAP) & HWCAP_ASIMD)
+#define RUNS_neondot (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
+#define HAS __builtin_cpu_supports
+/* Every processor with these has F16C too. */
+#define RUNS_avx2 (HAS("avx2") && HAS("fma") && HAS("bmi2"))
+/* VBMI brings byte permutes, and leaves out the early cores that 512-bit code slows down. */
+#define RUNS_avx512                                                                                \
+    (HAS("avx512bw") && HAS("avx512dq") && HAS("avx512vl") && HAS("avx512vbmi") &&                 \
+     HAS("avx512vnni"))
+
+#define NAME(name) #name,
+#define RUNS(name) RUNS_##name,
+
+const char *const tier_names[] = {TIERS(NAME) NULL};
 
 enum tier cpu_best_tier(void)
 {
-    /* Every processor with AVX2 and FMA has F16C too. */
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
-        !__builtin_cpu_supports("bmi2"))
-        return TIER_GENERIC;
-    /* VBMI brings byte permutes, and leaves out the early cores that 512-bit code slows down. */
-    const bool has_avx512 =
-        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi") &&
-        __builtin_cpu_supports("avx512vnni");
-    return has_avx512 ? TIER_AVX512 : TIER_AVX2;
+    const bool runs[] = {TIERS(RUNS) false};
+    int tier = 0;
+    while (runs[tier + 1])
+        tier++;
+    return (enum tier)tier;
 }
-#elif defined(__aarch64__)
-const char *const tier_names[] = {"generic", "neon", "neondot", NULL};
-
-enum tier cpu_best_tier(void)
-{
-    const unsigned long features = getauxval(AT_HWCAP);
-    return !(features & HWCAP_ASIMD)  ? TIER_GENERIC
-           : features & HWCAP_ASIMDDP ? TIER_NEONDOT
-                                      : TIER_NEON;
-}
-#else
-const char *const tier_names[] = {"generic", NULL};
-
-enum tier cpu_best_tier(void)
-{
-    return TIER_GENERIC;
-}
-#endif
 
 /* Reads what follows `prefix` on the first line that starts with it. */
 static bool read_line(const char *path, const char *prefix, char *line, int size)

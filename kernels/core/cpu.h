@@ -6,18 +6,16 @@
 
 #include "base/base.h"
 
-/* Weakest first. EVERY_TIER lists a function's copies in the same order. */
-#if defined(__x86_64__)
-enum tier { TIER_GENERIC, TIER_AVX2, TIER_AVX512, TIER_COUNT };
-#define EVERY_TIER(name) name##_generic, name##_avx2, name##_avx512
-#elif defined(__aarch64__)
-/* Only the kernels that multiply bytes are compiled anew for NEONDOT; builder.tier picks them. */
-enum tier { TIER_GENERIC, TIER_NEON, TIER_NEONDOT, TIER_COUNT };
-#define EVERY_TIER(name) name##_generic, name##_neon, name##_neon
-#else
-enum tier { TIER_GENERIC, TIER_COUNT };
-#define EVERY_TIER(name) name##_generic
-#endif
+/*
+ * Defines TIERS(X) for those that are built, weakest first, and EVERY_TIER(name), which lists a
+ * function's copies in the same order. The neondot tier has neon's copies: only the kernels that
+ * multiply bytes are compiled anew for it, and builder.tier picks them.
+ */
+#include "kernels/tiers.h"
+
+#define TIER_CONSTANT(name) TIER_##name,
+enum tier { TIERS(TIER_CONSTANT) TIER_COUNT };
+#undef TIER_CONSTANT
 
 /* Ended by NULL. */
 extern const char *const tier_names[TIER_COUNT + 1];

@@ -26,7 +26,7 @@ static void matches_generic(void **state)
             uint8_t a[STRETCH], b[STRETCH], expected[2 * STRETCH] = {0}, actual[2 * STRETCH] = {0};
             fill(a, tables[0][k].takes_floats, &random);
             fill(b, tables[0][k].takes_floats, &random);
-            tables[TIER_GENERIC][k].apply(a, b, expected);
+            functions_generic[k].apply(a, b, expected);
             tables[target.tier][k].apply(a, b, actual);
             if (memcmp(actual, expected, sizeof actual) != 0)
                 fail_msg("%s differs with ACLD_SEED=%d", tables[0][k].name, (int)seed);
@@ -36,8 +36,10 @@ static void matches_generic(void **state)
 int main(void)
 {
     int failures = 0;
-    for (int tier = TIER_GENERIC + 1; tier < TIER_COUNT; tier++) {
+    for (int tier = 0; tier < TIER_COUNT; tier++) {
         struct target target = target_at(tier + 1);
+        if (strcmp(target.name, "generic") == 0)
+            continue;
         const struct CMUnitTest tests[] = {{target.name, matches_generic, NULL, NULL, &target}};
         failures += cmocka_run_group_tests(tests, NULL, NULL);
     }

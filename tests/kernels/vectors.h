@@ -15,4 +15,4 @@ struct vector_function {
 
 /* Each is ended by {0}. */
 typedef const struct vector_function vector_functions[];
-extern vector_functions EVERY_TIER(functions);
+extern vector_functions functions_generic, EVERY_TIER(functions);
