@@ -32,16 +32,28 @@ kernel_sources = files(
   'runtime/views.c',
 )
 
+subdir('gemm')
+
 families = [
   'color',
+  'convolution',
   'features',
   'filter',
   'geometry',
   'hog',
+  'indexing',
+  'maths',
+  'matrix',
   'motion',
+  'norm',
   'pointwise',
+  'pooling',
+  'quantized',
   'rank',
+  'recurrent',
+  'reduction',
   'shape',
+  'spectral',
   'statistics',
   'warp',
 ]
