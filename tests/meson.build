@@ -36,7 +36,7 @@ vector_tiers = []
 foreach tier, flags : {'generic': []} + tiers
   vector_tiers += static_library(
     'vectors-' + tier,
-    'kernels/vectors.simd.c',
+    files('kernels/maths.simd.c', 'kernels/vectors.simd.c'),
     c_args: flags + ['-DSIMD_' + tier],
     include_directories: includes,
   )
@@ -46,6 +46,7 @@ endforeach
 kernel_tests = {
   'fusion': [],
   'machine': [],
+  'maths': [],
   'planner': ['malloc', 'calloc', 'realloc', 'posix_memalign'],
   'pool': ['clock_gettime'],
   'vectors': [],
