@@ -1,1 +1,2 @@
 kernel_sources += files('sliding.c')
+simd_sources += files('depthwise.simd.c')
