@@ -1,8 +1,6 @@
 #include "kernels/ops/shape/concat.h"
 
-#include "kernels/ops/shape/words.h"
-
-extern const struct program concat_program;
+#include "kernels/ops/shape/strided.h"
 
 static const struct parameter parameters[] = {
     {PARAMETER(struct concat, axis, INTEGER,
@@ -65,21 +63,13 @@ static void reference(const struct node *node, const struct tensor *inputs,
 static bool configure_opencl(struct builder *builder, const struct node *node)
 {
     const size_t joined = concat_slab_bytes(node->parameters, &node->outputs[0]);
+    const size_t slabs = tensor_bytes(&node->outputs[0]) / joined;
     bool ok = true;
     for (size_t i = 0, offset = 0; ok && i < node->input_count; i++) {
         const size_t slab = concat_slab_bytes(node->parameters, &node->inputs[i]);
-        const struct word word = widest_word(joined | slab | offset);
-        const size_t count = tensor_bytes(&node->inputs[i]) / word.bytes;
-        const struct launch launch = {
-            .program = &concat_program,
-            .kernel = "place_slabs",
-            .options = word.option,
-            .window = {.x = {0, count, 1}},
-            .arguments = {READS(input_of(builder, i)), WRITES(output_of(builder, 0)),
-                          INTEGER(count), INTEGER(slab / word.bytes), INTEGER(joined / word.bytes),
-                          INTEGER(offset / word.bytes)},
-        };
-        ok = builder_add_launch(builder, &launch);
+        const struct strided copy = {
+            {{slabs, (ptrdiff_t)slab, (ptrdiff_t)joined}}, 1, slab, .to = (ptrdiff_t)offset};
+        ok = strided_copy(builder, input_of(builder, i), output_of(builder, 0), copy);
         offset += slab;
     }
     return ok;

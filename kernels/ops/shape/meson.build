@@ -1,4 +1,4 @@
-operators += ['concat', 'transpose']
-kernel_sources += files('concat.c', 'transpose.c')
-simd_sources += files('concat.simd.c', 'transpose.simd.c')
-opencl_sources += files('concat.cl', 'transpose.cl')
+operators += ['concat', 'copy', 'permute', 'reshape', 'transpose']
+kernel_sources += files('concat.c', 'coordinates.c', 'permute.c', 'reshape.c', 'strided.c')
+simd_sources += files('concat.simd.c', 'strided.simd.c')
+opencl_sources += files('strided.cl')

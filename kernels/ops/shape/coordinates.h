@@ -1,0 +1,38 @@
+/* What the operators that move elements share in checking lists and in their references. */
+#pragma once
+
+#include "kernels/core/op.h"
+
+/* ONNX writes "no limit" as the extremes of i64. */
+#define MOST_I64 0x1p63
+
+bool check_integers(const char *name, struct numbers list, struct error *error);
+
+/*
+ * Finds which of a tensor's axes each of `count` items is for: those in `axes`, which count from
+ * either end and must differ, or without that list the first `count`.
+ */
+bool resolve_axes(int resolved[ACLD_MAX_RANK], struct numbers axes, size_t count, int rank,
+                  struct error *error);
+
+/* The place of the element that is `index` in row-major order. */
+void coordinates_of(int64_t at[ACLD_MAX_RANK], const struct tensor *tensor, size_t index);
+
+/* In a dense tensor. */
+void *element_at(const struct tensor *tensor, const int64_t *at);
+
+/* Turns a place in the output into the place in the input that it takes its element from. */
+typedef void source_function(const struct node *node, const int64_t *to, int64_t *from);
+
+void move_elements(const struct node *node, const struct tensor *input, const struct tensor *output,
+                   source_function *source);
+
+/* For example(): the first `count` of a list's own arbitrary items, if it has as many, to change. */
+static inline double *shorten_list(struct numbers *list, size_t count)
+{
+    list->count = min_size(list->count, count);
+    return (double *)list->items;
+}
+
+/* For example(): a number below `count`, from an arbitrary one. */
+size_t pick_below(double arbitrary, size_t count);
