@@ -104,8 +104,12 @@ static struct graph draw_graph(uint64_t seed, bool only_exact)
 
     const size_t wanted = 2 + random_below(&drawing.random, MOST_NODES - 1);
     graph->nodes = REGION_NEW(&graph->region, struct graph_node, wanted);
-    for (int try = 0; try < TRIES && graph->node_count < wanted; try++)
-        try_to_add_node(&drawing, registry[random_below(&drawing.random, op_count)]);
+    for (int try = 0; try < TRIES && graph->node_count < wanted; try++) {
+        const struct op *op = registry[random_below(&drawing.random, op_count)];
+        /* Most graphs keep to the kinds of operator that stream. */
+        if (op->pointwise || op->inputs->form == FORM_IMAGE || seed % 3 == 0)
+            try_to_add_node(&drawing, op);
+    }
     graph->outputs = new_symbols(&drawing, 1 + random_below(&drawing.random, 3));
     for (size_t i = 0; i < graph->outputs.count; i++)
         graph->outputs.items[i] = i ? old_value(&drawing) : drawing.values[drawing.value_count - 1];
@@ -172,7 +176,7 @@ static void fused_equals_unfused(void **state)
         compare_with_unfused(plan, seed, false, tier);
     }
     print_message("%zu of %zu plans joined nodes\n", fused, cases);
-    assert_true(cases < 50 || fused >= cases / 20);
+    assert_true(cases < 50 || fused >= cases / 3);
 }
 
 static void mixed_backends_agree(void **state)
