@@ -1,0 +1,288 @@
+/*
+ * The f32 microkernel. A tile of sums stays in registers while it takes in two vectors of B and an
+ * element from each of its rows of A at every step. The tiers differ in the count of rows, and in
+ * that NEON loads four elements of A at once and multiplies by lane.
+ */
+#include <math.h>
+
+#include "kernels/gemm/nest.h"
+#include "kernels/gemm/store.simd.h"
+
+#if defined(SIMD_avx512) || defined(SIMD_neon)
+#define TILE_ROWS 8
+#elif defined(SIMD_avx2)
+#define TILE_ROWS 6
+#else
+#define TILE_ROWS 4
+#endif
+
+/* Fewer rows than the least would only wait for each other's multiplications. */
+enum { VECTORS = 2, TILE_COLUMNS = VECTORS * LANES_32, LEAST_ROWS = 4, ROUND = 4 };
+
+typedef f32v tile[TILE_ROWS][VECTORS];
+
+/* Alpha goes into the panels. */
+static void pack(const struct block_to_pack *block)
+{
+    const struct gemm *gemm = block->gemm;
+    const size_t row_stride = gemm->b.row_stride, column_stride = gemm->b.column_stride;
+    /* Rows of B that lie along memory are read a few at a time, from end to end. */
+    const size_t band = column_stride == 1 ? 8 : block->depth;
+    if (block->columns % TILE_COLUMNS)
+        memset((char *)block->to + block->columns / TILE_COLUMNS * block->panel_bytes, 0,
+               block->panel_bytes);
+    for (size_t tap = 0; tap < block->taps; tap++)
+        for (size_t k = 0; k < block->depth; k += band) {
+            const float *from =
+                (const float *)block->from + tap * gemm->tap_stride + k * row_stride;
+            float *to = (float *)block->to + (tap * block->depth + k) * TILE_COLUMNS;
+            const size_t rows = min_size(band, block->depth - k);
+            size_t x = 0;
+            for (; column_stride == 1 && x + TILE_COLUMNS <= block->columns; x += TILE_COLUMNS) {
+                for (size_t i = 0; i < rows; i++) {
+                    const float *line = from + i * row_stride + x;
+                    __builtin_prefetch(line + band * row_stride);
+                    UNROLLED
+                    for (size_t j = 0; j < TILE_COLUMNS; j += LANES_32)
+                        store_f32(to + i * TILE_COLUMNS + j,
+                                  load_f32(line + j, LANES_32) * gemm->alpha, LANES_32);
+                }
+                to += block->panel_bytes / sizeof(float);
+            }
+            for (; x < block->columns; x += TILE_COLUMNS, to += block->panel_bytes / sizeof(float))
+                TIERED(copy_floats)
+                (from + x * column_stride, row_stride, column_stride, to, TILE_COLUMNS, rows,
+                 min_size(TILE_COLUMNS, block->columns - x), gemm->alpha);
+        }
+}
+
+INLINE void take_step(tile sums, int rows, int vectors, const float *const *a, size_t k,
+                      const f32v *b)
+{
+    UNROLLED
+    for (int i = 0; i < rows; i++) {
+        const f32v factor = splat_f32(a[i][k]);
+        UNROLLED
+        for (int j = 0; j < vectors; j++)
+            sums[i][j] = multiply_add_f32(factor, b[j], sums[i][j]);
+    }
+}
+
+INLINE void take_round(tile sums, int rows, int vectors, const float *const *a, size_t k,
+                       const f32v *b)
+{
+#if defined(SIMD_neon)
+    f32v factors[TILE_ROWS];
+    UNROLLED
+    for (int i = 0; i < rows; i++)
+        factors[i] = load_f32(a[i] + k, ROUND);
+    UNROLLED
+    for (int lane = 0; lane < ROUND; lane++) {
+        UNROLLED
+        for (int i = 0; i < rows * vectors; i++) {
+            f32v *sum = &sums[i / vectors][i % vectors];
+            *sum = vfmaq_n_f32(*sum, b[lane * VECTORS + i % vectors], factors[i / vectors][lane]);
+        }
+    }
+#else
+    UNROLLED
+    for (size_t step = 0; step < ROUND; step++)
+        take_step(sums, rows, vectors, a, k + step, b + step * VECTORS);
+#endif
+}
+
+INLINE void accumulate(tile sums, int rows, int vectors, const struct strip *strip, const f32v *b,
+                       const char *ahead)
+{
+    const size_t depth = strip->depth, rounded = depth - depth % ROUND;
+    const void *const *taps = strip->a, *const *end = taps + strip->taps * TILE_ROWS;
+    do {
+        const float *a[TILE_ROWS];
+        UNROLLED
+        for (int i = 0; i < rows; i++)
+            a[i] = taps[i];
+        size_t k = 0;
+        for (; k < rounded; k += ROUND, b += ROUND * VECTORS, ahead += VECTORS * VECTOR_BYTES) {
+            UNROLLED
+            for (int line = 0; line < VECTORS * VECTOR_BYTES; line += CACHE_LINE)
+                __builtin_prefetch(ahead + line, 0, 2);
+            take_round(sums, rows, vectors, a, k, b);
+        }
+        _Pragma("GCC unroll 1") for (; k < depth; k++, b += VECTORS)
+            take_step(sums, rows, vectors, a, k, b);
+        taps += TILE_ROWS;
+    } while (taps < end);
+}
+
+/* The store of a strip, where it is simple enough to do straight from the registers. */
+struct store {
+    float *output;
+    size_t pitch;
+    const float *bias, *residual; /* or NULL */
+    float low, high;
+    bool clamps, is_simple;
+};
+
+static struct store store_of(const struct strip *strip)
+{
+    const struct gemm *gemm = strip->gemm;
+    const struct matrix *addend = &gemm->addend;
+    const size_t at = matrix_index(&gemm->output, strip->batch, strip->row, strip->column);
+    struct store store = {(float *)strip->output + at, gemm->output.row_stride, .is_simple = true};
+    if (!strip->finishes)
+        return store;
+    if (addend->value) {
+        store.is_simple = addend->row_stride == 0 && addend->column_stride == 1 && gemm->beta == 1;
+        store.bias = (const float *)strip->reads[STORE_ADDEND].data +
+                     matrix_index(addend, strip->batch, 0, strip->column);
+    }
+    if (gemm->finish->residual)
+        store.residual = (const float *)strip->reads[STORE_RESIDUAL].data + at;
+    store.low = gemm->finish->low;
+    store.high = gemm->finish->high;
+    store.clamps = store.low != -INFINITY || store.high != INFINITY;
+    return store;
+}
+
+INLINE void add_rows(tile sums, int rows, int vectors, const float *from, size_t pitch)
+{
+    UNROLLED
+    for (int i = 0; i < rows; i++, from += pitch) {
+        UNROLLED
+        for (int j = 0; j < vectors; j++)
+            sums[i][j] += load_f32(from + j * LANES_32, LANES_32);
+    }
+}
+
+INLINE void store_rows(tile sums, int rows, int vectors, float *to, size_t pitch)
+{
+    UNROLLED
+    for (int i = 0; i < rows; i++, to += pitch) {
+        UNROLLED
+        for (int j = 0; j < vectors; j++)
+            store_f32(to + j * LANES_32, sums[i][j], LANES_32);
+    }
+}
+
+INLINE void store_tile(tile sums, int rows, int vectors, const struct store *store, size_t x,
+                       bool resumes)
+{
+    if (resumes)
+        add_rows(sums, rows, vectors, store->output + x, store->pitch);
+    if (store->bias)
+        add_rows(sums, rows, vectors, store->bias + x, 0);
+    if (store->residual)
+        add_rows(sums, rows, vectors, store->residual + x, store->pitch);
+    if (store->clamps) {
+        const f32v low = splat_f32(store->low), high = splat_f32(store->high);
+        UNROLLED
+        for (int i = 0; i < rows * vectors; i++)
+            sums[i / vectors][i % vectors] = clamp_sums(sums[i / vectors][i % vectors], low, high);
+    }
+    store_rows(sums, rows, vectors, store->output + x, store->pitch);
+}
+
+/* For a tile at an edge, or an addend that is more than a bias. */
+static __attribute__((noinline)) void store_slowly(const struct strip *strip,
+                                                   const struct store *store, size_t x, float *sums)
+{
+    const size_t count = min_size(TILE_COLUMNS, strip->columns - x);
+    for (size_t i = 0; i < strip->rows; i++, sums += TILE_COLUMNS) {
+        float *to = store->output + i * store->pitch + x;
+        for (size_t j = 0; strip->resumes && j < count; j++)
+            sums[j] += to[j];
+        const struct span span = {strip->batch, strip->row + i, strip->column + x, count};
+        if (store->bias || store->residual || store->clamps)
+            TIERED(store_sums)(strip->gemm, strip->reads, span, sums, strip->output);
+        else
+            memcpy(to, sums, count * sizeof(float));
+    }
+}
+
+/* The tiles that start from column x up to `end`. */
+INLINE void multiply_tiles(const struct strip *strip, const struct store *store, size_t x,
+                           size_t end, int rows, int vectors)
+{
+    for (; x < end; x += TILE_COLUMNS) {
+        const size_t start = x / TILE_COLUMNS * strip->panel_bytes;
+        tile sums;
+        UNROLLED
+        for (int i = 0; i < rows * vectors; i++)
+            sums[i / vectors][i % vectors] = splat_f32(0);
+        accumulate(sums, rows, vectors, strip, (const void *)((const char *)strip->panels + start),
+                   (const char *)strip->ahead + start / ROUND);
+        if (store->is_simple && strip->rows == (size_t)rows &&
+            x + (size_t)vectors * LANES_32 <= strip->columns) {
+            store_tile(sums, rows, vectors, store, x, strip->resumes);
+        } else {
+            float spilled[TILE_ROWS * TILE_COLUMNS];
+            store_rows(sums, rows, vectors, spilled, TILE_COLUMNS);
+            store_slowly(strip, store, x, spilled);
+        }
+    }
+}
+
+typedef void tiles_function(const struct strip *strip, const struct store *store, size_t x,
+                            size_t end);
+
+#define TILES(name, rows, vectors)                                                                 \
+    static __attribute__((noinline)) void name(const struct strip *strip,                          \
+                                               const struct store *store, size_t x, size_t end)    \
+    {                                                                                              \
+        multiply_tiles(strip, store, x, end, rows, vectors);                                       \
+    }
+
+TILES(narrow_tiles, TILE_ROWS, 1)
+TILES(tiles_of_4, 4, VECTORS)
+#if TILE_ROWS > 4
+TILES(tiles_of_5, 5, VECTORS)
+TILES(tiles_of_6, 6, VECTORS)
+#endif
+#if TILE_ROWS > 6
+TILES(tiles_of_7, 7, VECTORS)
+TILES(tiles_of_8, 8, VECTORS)
+#endif
+
+static tiles_function *const tiles_by_rows[] = {
+    tiles_of_4,
+#if TILE_ROWS > 4
+    tiles_of_5, tiles_of_6,
+#endif
+#if TILE_ROWS > 6
+    tiles_of_7, tiles_of_8,
+#endif
+};
+
+static void multiply(const struct strip *strip)
+{
+    const struct store store = store_of(strip);
+    const size_t columns = strip->columns, rest = columns % TILE_COLUMNS;
+    const size_t wide = rest <= LANES_32 ? columns - rest : columns;
+    tiles_by_rows[max_size(strip->rows, LEAST_ROWS) - LEAST_ROWS](strip, &store, 0, wide);
+    if (wide < columns)
+        narrow_tiles(strip, &store, wide, columns);
+
+    const struct finish *finish = strip->gemm->finish;
+    const size_t joined = store.pitch == columns ? strip->rows : 1;
+    for (size_t i = 0; strip->finishes && finish->map && i < strip->rows; i += joined)
+        finish->map(finish->map_state, store.output + i * store.pitch, joined * columns);
+}
+
+bool TIERED(add_blocked_product)(struct builder *builder, struct gemm *gemm)
+{
+    static const struct microkernel microkernel = {
+        .rows = TILE_ROWS,
+        .columns = TILE_COLUMNS,
+        .depth_step = 1,
+        .element_bytes = sizeof(float),
+        .slab_depth = 1152,
+        .cost = 0.2 / LANES_32,
+        .pack = pack,
+        .multiply = multiply,
+    };
+    const struct nest nest = {
+        .microkernel = &microkernel,
+        .store_reads = VALUES(addend_or_a(gemm), residual_or_a(gemm)),
+    };
+    return nest_add(builder, gemm, &nest);
+}
