@@ -114,8 +114,9 @@ static void example_elements(const struct node *node, const struct tensor *input
 
 const struct op batch_norm_op = {
     .name = "batch_norm",
-    .doc = "Batch normalization at inference: (x - mean) / sqrt(variance + epsilon) * scale + bias, "
-           "with one of each for a channel.",
+    .doc =
+        "Batch normalization at inference: (x - mean) / sqrt(variance + epsilon) * scale + bias, "
+        "with one of each for a channel.",
     .inputs = {{"x", "[N, C, ...] or [N, ..., C]", REAL_TYPES},
                {"scale", "[C]", REAL_TYPES},
                {"bias", "[C]", REAL_TYPES},

@@ -4,6 +4,12 @@
 
 extern const struct op cast_op;
 
+bool validate_along_axis(struct node *node, struct error *error)
+{
+    node->outputs[0] = node->inputs[0];
+    return resolve_axis(node->parameters, node->inputs[0].rank, error);
+}
+
 uint32_t follow_axis(struct node *node)
 {
     int64_t *axis = node->parameters;

@@ -13,7 +13,8 @@ struct lines {
     size_t outer, length, inner;
 };
 
-#define LINES_ARGUMENTS(lines) INTEGER((lines).outer), INTEGER((lines).length), INTEGER((lines).inner)
+#define LINES_ARGUMENTS(lines)                                                                     \
+    INTEGER((lines).outer), INTEGER((lines).length), INTEGER((lines).inner)
 
 static inline struct lines lines_along(const struct tensor *tensor, int64_t axis)
 {
@@ -38,7 +39,9 @@ static inline size_t line_element(struct lines lines, size_t line, size_t place)
             .preset = (usual), .minimum = -ACLD_MAX_RANK, .maximum = ACLD_MAX_RANK - 1             \
     }
 
-/* Fills op.to_channels_last, for one input and parameters that start with a resolved axis. */
+/* For parameters that start with an axis: op.validate for an output like the input, and the hook.
+ */
+bool validate_along_axis(struct node *node, struct error *error);
 uint32_t follow_axis(struct node *node);
 
 /* Sets a bit for each axis in a list. */
