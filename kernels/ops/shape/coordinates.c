@@ -61,3 +61,14 @@ size_t pick_below(double arbitrary, size_t count)
 {
     return (size_t)fmod(fabs(arbitrary) * 1009, (double)max_size(count, 1));
 }
+
+void example_axes(struct numbers *axes, size_t count, size_t rank)
+{
+    double *items = shorten_list(axes, axes->count < count || count > rank ? 0 : count);
+    size_t left[ACLD_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
+    for (size_t i = 0; i < axes->count; i++) {
+        size_t *chosen = &left[pick_below(items[i], rank - i)];
+        items[i] = (double)*chosen - (items[i] < 0 ? (double)rank : 0);
+        *chosen = left[rank - i - 1];
+    }
+}

@@ -6,6 +6,12 @@
 /* ONNX writes "no limit" as the extremes of i64. */
 #define MOST_I64 0x1p63
 
+#define AXES_PARAMETER(holder)                                                                     \
+    {                                                                                              \
+        PARAMETER(holder, axes, NUMBERS, "the axes that the other lists are for; else from 0 on"), \
+            .minimum = -ACLD_MAX_RANK, .maximum = ACLD_MAX_RANK - 1, .most_items = ACLD_MAX_RANK   \
+    }
+
 bool check_integers(const char *name, struct numbers list, struct error *error);
 
 /*
@@ -27,7 +33,8 @@ typedef void source_function(const struct node *node, const int64_t *to, int64_t
 void move_elements(const struct node *node, const struct tensor *input, const struct tensor *output,
                    source_function *source);
 
-/* For example(): the first `count` of a list's own arbitrary items, if it has as many, to change. */
+/* For example(): the first `count` of a list's own arbitrary items, if it has as many, to change.
+ */
 static inline double *shorten_list(struct numbers *list, size_t count)
 {
     list->count = min_size(list->count, count);
@@ -36,3 +43,6 @@ static inline double *shorten_list(struct numbers *list, size_t count)
 
 /* For example(): a number below `count`, from an arbitrary one. */
 size_t pick_below(double arbitrary, size_t count);
+
+/* For example(): makes `count` different axes of an arbitrary list, if it is as long. */
+void example_axes(struct numbers *axes, size_t count, size_t rank);

@@ -1,4 +1,26 @@
-operators += ['concat', 'copy', 'permute', 'reshape', 'transpose']
-kernel_sources += files('concat.c', 'coordinates.c', 'permute.c', 'reshape.c', 'strided.c')
-simd_sources += files('concat.simd.c', 'strided.simd.c')
+operators += [
+  'channel_shuffle',
+  'concat',
+  'copy',
+  'depth_to_space',
+  'expand',
+  'permute',
+  'reshape',
+  'slice',
+  'space_to_depth',
+  'split',
+  'tile',
+  'transpose',
+]
+kernel_sources += files(
+  'concat.c',
+  'coordinates.c',
+  'permute.c',
+  'repeat.c',
+  'reshape.c',
+  'shuffle.c',
+  'slice.c',
+  'strided.c',
+)
+simd_sources += files('strided.simd.c')
 opencl_sources += files('strided.cl')

@@ -54,13 +54,8 @@ static bool configure(struct builder *builder, const struct node *node)
 
 static void example(struct node *node, size_t height, size_t width)
 {
-    struct permute *permute = node->parameters;
-    double *order = shorten_list(&permute->perm, (size_t)node->inputs[0].rank);
-    for (size_t i = 0; i < permute->perm.count; i++) {
-        const size_t other = pick_below(order[i], i + 1);
-        order[i] = order[other];
-        order[other] = (double)i;
-    }
+    const size_t rank = (size_t)node->inputs[0].rank;
+    example_axes(&((struct permute *)node->parameters)->perm, rank, rank);
 }
 
 const struct op permute_op = {

@@ -44,8 +44,10 @@ static bool validate(struct node *node, struct error *error)
         return refuse(error, "%s has %zu elements, and %s has %zu", tensor_phrase(input).string,
                       count, tensor_phrase(output).string, known);
     if (open >= 0 && (known == 0 || count % known))
-        return refuse(error, "no one length fits the -1: %s has %zu elements, and the rest of "
-                      "shape makes %zu", tensor_phrase(input).string, count, known);
+        return refuse(error,
+                      "no one length fits the -1: %s has %zu elements, and the rest of "
+                      "shape makes %zu",
+                      tensor_phrase(input).string, count, known);
     if (open >= 0)
         output->shape[open] = count / known;
     return true;

@@ -139,23 +139,30 @@ static void run(const struct call *call, const struct window *window,
     }
 }
 
+patch_function *patch_mover(enum tier tier)
+{
+    static patch_function *const movers[] = {EVERY_TIER(move_patch)};
+    return movers[tier];
+}
+
 static bool add_patches(struct builder *builder, struct value *input, struct value *output,
                         struct patches patches)
 {
     enum { SIDE = 64 };
-    static patch_function *const movers[] = {EVERY_TIER(move_patch)};
-    patches.move = movers[builder->tier];
+    patches.move = patch_mover(builder->tier);
     const size_t cell = patches.outer.cell, rows = patches.rows.length;
     const size_t columns = patches.columns.length, cells = divide_up(STEP_BYTES, cell);
 
     /* A transposition's tiles are square, unless one side is short. */
     const bool transposes = patches.rows.to == (ptrdiff_t)cell;
     const size_t side = cell > SIDE ? 4 : SIDE;
-    const size_t width = !transposes ? cells : rows >= side ? side : round_up(cells / rows + 1, side);
-    const size_t height = transposes && columns >= side
-                              ? side
-                              : round_up(divide_up(cells, min_size(width, columns)),
-                                         transposes ? side : 1);
+    const size_t width = !transposes    ? cells
+                         : rows >= side ? side
+                                        : round_up(cells / rows + 1, side);
+    const size_t height =
+        transposes && columns >= side
+            ? side
+            : round_up(divide_up(cells, min_size(width, columns)), transposes ? side : 1);
     const size_t tile = min_size(width, columns) * min_size(height, rows);
     const size_t turns = turns_of(&patches.outer), turns_in_step = max_size(cells / tile / 4, 1);
     const bool is_quick = transposes || patches.columns.from == (ptrdiff_t)cell || cell >= 8;
@@ -164,7 +171,9 @@ static bool add_patches(struct builder *builder, struct value *input, struct val
         .state = builder_copy(builder, &patches, sizeof patches),
         .reads = VALUES(input),
         .writes = VALUES(output),
-        .window = {.x = {0, columns, width}, .y = {0, rows, height}, .z = {0, turns, turns_in_step}},
+        .window = {.x = {0, columns, width},
+                   .y = {0, rows, height},
+                   .z = {0, turns, turns_in_step}},
         .cost = (double)min_size(turns, turns_in_step) *
                 (10 + (double)tile * (is_quick ? 0.1 * (double)cell : 0.6)),
         .follows_pitch = patches.follows_pitch,
@@ -230,15 +239,28 @@ bool strided_copy(struct builder *builder, struct value *input, struct value *ou
                               : add_patches(builder, input, output, patches_of(merged(&copy)));
 }
 
+/* A value that is only another shape for the one that it lies in moves together with that one. */
+static struct value *original_of(struct value *value)
+{
+    while (value->whole && tensor_bytes(&value->whole->tensor) == tensor_bytes(&value->tensor))
+        value = value->whole;
+    return value;
+}
+
+bool share_bytes(struct builder *builder, struct value *part, struct value *whole, size_t offset)
+{
+    return builder_place(builder, original_of(part), whole, offset) ||
+           (tensor_bytes(&part->tensor) == tensor_bytes(&whole->tensor) &&
+            builder_place(builder, original_of(whole), part, 0));
+}
+
 bool strided_fill(struct builder *builder, struct value *input, struct value *output,
                   struct strided copy)
 {
     size_t bytes = copy.cell;
     for (int i = copy.count - 1; i >= 0; bytes *= copy.loops[i--].length)
         copy.loops[i].to = (ptrdiff_t)bytes;
-    if (bytes > 0 && merged(&copy).count == 0 &&
-        (builder_place(builder, output, input, (size_t)copy.from) ||
-         (bytes == tensor_bytes(&input->tensor) && builder_place(builder, input, output, 0))))
+    if (merged(&copy).count == 0 && share_bytes(builder, output, input, (size_t)copy.from))
         return true;
     return strided_copy(builder, input, output, copy);
 }

@@ -38,6 +38,12 @@ bool strided_fill(struct builder *builder, struct value *input, struct value *ou
 bool strided_copy(struct builder *builder, struct value *input, struct value *output,
                   struct strided copy);
 
+/* Swaps the first two axes, on either backend. On the CPU it follows the pitch of both tensors. */
+bool strided_transpose(struct builder *builder, struct value *input, struct value *output);
+
+/* Tries to make the bytes of `part` the very ones at `offset` in `whole`, whichever comes first. */
+bool share_bytes(struct builder *builder, struct value *part, struct value *whole, size_t offset);
+
 /* The copy of all of a tensor's bytes. */
 static inline struct strided strided_whole(const struct tensor *tensor)
 {
@@ -54,6 +60,4 @@ struct patch {
 
 typedef void patch_function(const struct patch *patch);
 patch_function EVERY_TIER(move_patch);
-
-/* Likewise swaps the first two axes of a tensor. On the CPU it follows the pitch of both. */
-bool strided_transpose(struct builder *builder, struct value *input, struct value *output);
+patch_function *patch_mover(enum tier tier);

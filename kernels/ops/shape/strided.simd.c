@@ -74,7 +74,9 @@ static void repeat_cells(struct patch patch)
     for (ptrdiff_t y = 0; y < (ptrdiff_t)patch.rows.length; y++) {
         uint64_t word = 0;
         for (size_t i = 0; i < sizeof word; i++)
-            word |= (uint64_t)(uint8_t)patch.from[y * patch.rows.from + (ptrdiff_t)(i & (patch.cell - 1))] << 8 * i;
+            word |= (uint64_t)(uint8_t)
+                        patch.from[y * patch.rows.from + (ptrdiff_t)(i & (patch.cell - 1))]
+                    << 8 * i;
         const u8v cells = (u8v)(word + (uint64_t __attribute__((vector_size(VECTOR_BYTES)))){0});
         EACH_STEP (x, patch.columns.length * patch.cell, VECTOR_BYTES)
             store_bytes(patch.to + y * patch.rows.to + x, cells, VECTOR_BYTES);

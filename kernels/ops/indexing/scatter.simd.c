@@ -1,0 +1,160 @@
+/* The four steps of scatter.h, as passes. */
+#include "kernels/ops/indexing/scatter.h"
+#include "kernels/simd/convert.h"
+
+enum { STEP_BYTES = 8192, STEP_UPDATES = 256 };
+
+struct scattering {
+    struct lookup lookup;
+    enum scatter_reduction reduction;
+};
+
+static void locate(const struct call *call, const struct window *window,
+                   const struct thread_info *thread)
+{
+    const struct scattering *scattering = call->state;
+    uint32_t *cells = call->writes[0].data;
+    atomic_uint *heads = call->writes[1].data;
+    if (!lookup_cells(&scattering->lookup, call->reads, window->x.start,
+                      window->x.end - window->x.start, cells + window->x.start)) {
+        report_fault(call);
+        return;
+    }
+    for (size_t i = window->x.start; i < window->x.end; i++)
+        atomic_store_explicit(&heads[cells[i]], 0, memory_order_relaxed);
+}
+
+static uint32_t keep_latest(atomic_uint *head, uint32_t update)
+{
+    uint32_t old = atomic_load_explicit(head, memory_order_relaxed);
+    while (old < update && !atomic_compare_exchange_weak(head, &old, update))
+        continue;
+    return old;
+}
+
+static void link_updates(const struct call *call, const struct window *window,
+                         const struct thread_info *thread)
+{
+    const struct scattering *scattering = call->state;
+    uint32_t *cells = call->writes[0].data, *links = call->writes[2].data;
+    atomic_uint *heads = call->writes[1].data;
+    const bool keeps_all = scattering->reduction != SCATTER_NONE;
+    for (uint32_t i = (uint32_t)window->x.start; i < window->x.end; i++) {
+        const uint32_t old = keeps_all ? atomic_exchange(&heads[cells[i]], i + 1)
+                                       : keep_latest(&heads[cells[i]], i + 1);
+        links[i] = keeps_all ? old : 0;
+        if (old)
+            cells[i] = NOT_AN_OWNER;
+    }
+}
+
+static uint32_t merge_chains(uint32_t *links, uint32_t a, uint32_t b)
+{
+    uint32_t head, *tail = &head;
+    while (a && b) {
+        uint32_t *earlier = a < b ? &a : &b;
+        *tail = *earlier;
+        tail = &links[*earlier - 1];
+        *earlier = *tail;
+    }
+    *tail = a | b;
+    return head;
+}
+
+/* A merge sort. Like the digits of a counter, runs[k] is empty or holds 2^k updates. */
+static uint32_t sort_chain(uint32_t *links, uint32_t head)
+{
+    uint32_t runs[32], sorted = 0;
+    uint32_t count = 0;
+    for (; head; count++) {
+        uint32_t run = head;
+        int k = 0;
+        head = links[run - 1];
+        links[run - 1] = 0;
+        for (; count >> k & 1; k++)
+            run = merge_chains(links, runs[k], run);
+        runs[k] = run;
+    }
+    for (int k = 0; count >> k; k++)
+        if (count >> k & 1)
+            sorted = merge_chains(links, runs[k], sorted);
+    return sorted;
+}
+
+static void order(const struct call *call, const struct window *window,
+                  const struct thread_info *thread)
+{
+    const uint32_t *cells = call->writes[0].data;
+    uint32_t *heads = call->writes[1].data, *links = call->writes[2].data;
+    for (size_t i = window->x.start; i < window->x.end; i++)
+        if (cells[i] != NOT_AN_OWNER && heads[cells[i]] != i + 1)
+            heads[cells[i]] = sort_chain(links, heads[cells[i]]);
+}
+
+static void combine(enum scatter_reduction reduction, acld_dtype dtype, char *elements,
+                    const char *update, size_t count)
+{
+    const bool has_vectors = reduction != SCATTER_NONE && dtypes[dtype].is_float;
+    ptrdiff_t x = 0;
+    for (; has_vectors && x + LANES_32 <= (ptrdiff_t)count; x += LANES_32) {
+        const f32v a = load_as_f32(dtype, elements, x, LANES_32);
+        const f32v b = load_as_f32(dtype, update, x, LANES_32);
+        const i32v is_number = b <= INFINITY, wins = reduction == SCATTER_MAX ? b > a : b < a;
+        const f32v result = reduction == SCATTER_ADD   ? a + b
+                            : reduction == SCATTER_MUL ? a * b
+                                                       : select_f32(wins | ~is_number, b, a);
+        store_f32_as(dtype == ACLD_F16 ? ACLD_F16 : ACLD_F32, elements, x, result, false, LANES_32);
+    }
+    const size_t done = (size_t)x * dtype_size(dtype);
+    scatter_combine(reduction, dtype, elements + done, update + done, count - (size_t)x);
+}
+
+/* The window is elements of a cell, by updates. */
+static void apply(const struct call *call, const struct window *window,
+                  const struct thread_info *thread)
+{
+    const struct scattering *scattering = call->state;
+    const uint32_t *cells = call->reads[0].data, *heads = call->reads[1].data;
+    const uint32_t *links = call->reads[2].data;
+    const acld_dtype dtype = call->writes[0].dtype;
+    const size_t step = scattering->lookup.cell_bytes, start = window->x.start * dtype_size(dtype);
+    const char *updates = (char *)call->reads[3].data + start;
+    char *output = (char *)call->writes[0].data + start;
+    for (size_t i = window->y.start; i < window->y.end; i++)
+        for (uint32_t at = cells[i] == NOT_AN_OWNER ? 0 : heads[cells[i]]; at; at = links[at - 1])
+            combine(scattering->reduction, dtype, output + cells[i] * step,
+                    updates + (at - 1) * step, window->x.end - window->x.start);
+}
+
+bool TIERED(scatter_configure)(struct builder *builder, const struct node *node)
+{
+    const struct scattering scattering = {scatter_lookup(node),
+                                          ((struct scatter *)node->parameters)->reduction};
+    const struct lookup *lookup = &scattering.lookup;
+    const struct chains chains = scatter_begin(builder, lookup);
+    struct pass pass = {
+        .run = locate,
+        .state = builder_copy(builder, &scattering, sizeof scattering),
+        .reads = VALUES(input_of(builder, 1)),
+        .writes = VALUES(chains.cells, chains.heads, chains.links),
+        .window = {.x = {0, lookup->tuples, STEP_UPDATES}},
+        .cost = 4 * STEP_UPDATES,
+    };
+    builder_add_pass(builder, &pass);
+    pass.run = link_updates;
+    builder_add_pass(builder, &pass);
+    pass.run = order;
+    if (scattering.reduction != SCATTER_NONE)
+        builder_add_pass(builder, &pass);
+
+    const size_t size = dtype_size(node->inputs[0].dtype);
+    const size_t bytes = min_size(lookup->cell_bytes, STEP_BYTES);
+    const size_t updates = min_size(STEP_BYTES / bytes, STEP_UPDATES);
+    pass.run = apply;
+    pass.reads = VALUES(chains.cells, chains.heads, chains.links, input_of(builder, 2));
+    pass.writes = builder->outputs;
+    pass.window = (struct window){.x = {0, lookup->cell_bytes / size, bytes / size},
+                                  .y = {0, lookup->tuples, updates}};
+    pass.cost = (double)updates * (10 + 0.1 * (double)bytes);
+    return builder_add_pass(builder, &pass);
+}
