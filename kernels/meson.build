@@ -102,10 +102,12 @@ configure_file(
 )
 
 tier_libraries = []
-foreach tier, flags : tiers
+# The neondot tier adds to neon only its own copy of the kernels that multiply bytes.
+dotprod = 'neon' in tiers ? {'neondot': ['-march=armv8.2-a+dotprod', '-DSIMD_neon']} : {}
+foreach tier, flags : tiers + dotprod
   tier_libraries += static_library(
     'kernels-' + tier,
-    simd_sources,
+    tier == 'neondot' ? byte_sources : simd_sources,
     c_args: flags + ['-DSIMD_' + tier],
     include_directories: includes,
     override_options: get_option('b_sanitize') == 'none' ? ['optimization=3'] : [],

@@ -1,3 +1,8 @@
 kernel_sources += files('gemm.c', 'launch.c', 'nest.c')
 simd_sources += files('blocked.simd.c', 'streams.simd.c')
 opencl_sources += files('gemm.cl')
+
+kernel_sources += files('integer.c', 'staging.c')
+byte_sources = files('integer.simd.c')
+simd_sources += byte_sources
+opencl_sources += files('integer.cl')

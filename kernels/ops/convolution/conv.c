@@ -1,29 +1,46 @@
 #include "kernels/ops/convolution/conv.h"
 
 #include "kernels/ops/matrix/matrix.h"
+#include "kernels/ops/quantized/product.h"
 
 struct conv {
     struct sliding_parameters sliding;
     struct numbers kernel_shape;
     int64_t group;
     enum conv_method method;
+    struct quantization quantization;
 };
 
 static const char *const method_names[] = {"auto", "direct", "gemm", "winograd", NULL};
 
+/* clang-format off */
+#define SHAPE_PARAMETERS                                                                           \
+    SLIDING_PARAMETERS,                                                                            \
+    {AXES_PARAMETER(struct conv, kernel_shape, 1, "if given, it must agree with the weights")},    \
+    {PARAMETER(struct conv, group, INTEGER, "how many separate groups the channels form"),         \
+     .preset = 1, .minimum = 1, .maximum = INT32_MAX}
+/* clang-format on */
+
+static const struct parameter integer_parameters[] = {SHAPE_PARAMETERS, {0}};
+
 static const struct parameter parameters[] = {
-    SLIDING_PARAMETERS,
-    {AXES_PARAMETER(struct conv, kernel_shape, 1, "if given, it must agree with the weights")},
-    {PARAMETER(struct conv, group, INTEGER, "how many separate groups the channels form"),
-     .preset = 1, .minimum = 1, .maximum = INT32_MAX},
-    {PARAMETER(struct conv, method, CHOICE,
-               "the way to compute it, where that way applies: `direct` suits few input channels, "
-               "and `winograd` a 3x3 kernel with no stride, dilation or groups, on the CPU"),
+    SHAPE_PARAMETERS,
+    {PARAMETER(
+         struct conv, method, CHOICE,
+         "the way to compute floats, where that way applies: `direct` suits few input channels, "
+         "and `winograd` a 3x3 kernel with no stride, dilation or groups, on the CPU"),
      .choices = method_names},
+    QUANTIZATION_PARAMETERS(struct conv, x, w),
     {0},
 };
 
 enum { INPUT, WEIGHTS, BIAS };
+
+static struct product product_of(const struct node *node)
+{
+    struct conv *conv = node->parameters;
+    return (struct product){node, &conv->quantization, node->inputs[WEIGHTS].shape[0]};
+}
 
 static bool check_weights(const struct conv *conv, const struct sliding *sliding,
                           const struct tensor *weights, struct error *error)
@@ -50,6 +67,7 @@ static bool validate(struct node *node, struct error *error)
 {
     const struct conv *conv = node->parameters;
     const struct tensor *input = &node->inputs[INPUT], *weights = &node->inputs[WEIGHTS];
+    const struct tensor *bias = &node->inputs[BIAS];
     struct sliding sliding;
     if (!sliding_check_rank(input, error))
         return false;
@@ -59,12 +77,11 @@ static bool validate(struct node *node, struct error *error)
     if (!sliding_resolve(&sliding, &conv->sliding, input, weights->shape + 2, false, error) ||
         !check_weights(conv, &sliding, weights, error))
         return false;
-    const struct tensor bias = SHAPED(input->dtype, weights->shape[0]);
-    if (node->input_count > BIAS && !tensor_same_shape(&node->inputs[BIAS], &bias))
-        return refuse(error, "the bias is %s; it must be %s",
-                      tensor_phrase(&node->inputs[BIAS]).string, tensor_phrase(&bias).string);
+    if (has_bias(node) && (bias->rank != 1 || bias->shape[0] != weights->shape[0]))
+        return refuse(error, "the bias is %s; it must be %s", tensor_phrase(bias).string,
+                      tensor_phrase(&SHAPED(bias->dtype, weights->shape[0])).string);
     node->outputs[0] = sliding_output(&sliding, input->dtype, weights->shape[0]);
-    return true;
+    return product_validate(product_of(node), error);
 }
 
 static struct convolution convolution_of(const struct node *node)
@@ -80,8 +97,8 @@ static struct convolution convolution_of(const struct node *node)
     };
 }
 
-static double window_sum(const struct convolution *conv, const struct tensor *inputs, size_t batch,
-                         size_t channel, size_t place)
+static double window_sum(struct product product, const struct convolution *conv,
+                         const struct tensor *inputs, size_t batch, size_t channel, size_t place)
 {
     const struct sliding *sliding = &conv->sliding;
     const size_t taps = sliding_taps(sliding), places = sliding_inputs(sliding);
@@ -92,9 +109,9 @@ static double window_sum(const struct convolution *conv, const struct tensor *in
             continue;
         const size_t first = layout_index(sliding->layout, sliding->channels, places, batch,
                                           channel / conv->outputs * conv->inputs, (size_t)source);
-        sum +=
-            dot_product(&inputs[INPUT], first, sliding->layout == LAYOUT_NCHW ? places : 1,
-                        &inputs[WEIGHTS], channel * conv->inputs * taps + tap, taps, conv->inputs);
+        const struct factor pixel = {first, sliding->layout == LAYOUT_NCHW ? places : 1};
+        const struct factor filter = {channel * conv->inputs * taps + tap, taps};
+        sum += product_sum(product, inputs, channel, pixel, filter, conv->inputs);
     }
     return sum;
 }
@@ -107,12 +124,10 @@ static void reference(const struct node *node, const struct tensor *inputs,
     for (size_t i = 0; i < tensor_count(outputs); i++) {
         const size_t place = i % places, channel = i / places % channels;
         const size_t batch = i / places / channels;
-        double sum = window_sum(&conv, inputs, batch, channel, place);
-        if (node->input_count > BIAS)
-            sum += element_get(inputs[BIAS].dtype, inputs[BIAS].data, channel);
+        const double sum = window_sum(product_of(node), &conv, inputs, batch, channel, place);
         element_set(outputs->dtype, outputs->data,
                     layout_index(conv.sliding.layout, channels, places, batch, channel, place),
-                    sum);
+                    product_result(product_of(node), inputs, channel, sum));
     }
 }
 
@@ -121,9 +136,13 @@ static bool configure(struct builder *builder, const struct node *node)
     struct convolution conv = convolution_of(node);
     conv.input = input_of(builder, INPUT);
     conv.weights = input_of(builder, WEIGHTS);
-    conv.bias = node->input_count > BIAS ? input_of(builder, BIAS) : NULL;
+    conv.bias = has_bias(node) ? input_of(builder, BIAS) : NULL;
     conv.output = output_of(builder, 0);
-    return conv_add_real(builder, &conv);
+    if (!multiplies_bytes(node))
+        return conv_add_real(builder, &conv);
+    struct patches patches;
+    const struct gemm gemm = conv_as_gemm(&conv, &patches);
+    return product_add_bytes(builder, product_of(node), &gemm, true);
 }
 
 /* The planner asks once the channels are last. */
@@ -155,24 +174,28 @@ static void example(struct node *node, size_t height, size_t width)
     }
     conv->group = (int64_t)groups;
     conv->kernel_shape.count = 0;
-    *weights = SHAPED(input->dtype, groups * outputs, inputs, kernel[0], kernel[1], kernel[2]);
+    *weights = SHAPED(weights->dtype, groups * outputs, inputs, kernel[0], kernel[1], kernel[2]);
     weights->rank = input->rank;
-    node->inputs[BIAS] = SHAPED(input->dtype, groups * outputs);
+    product_example_types(product_of(node), tensor_extent(weights, 1, weights->rank));
 }
 
 static void example_elements(const struct node *node, const struct tensor *inputs)
 {
     const struct tensor *weights = &inputs[WEIGHTS];
-    scale_example_weights(weights, tensor_extent(weights, 1, weights->rank));
+    product_example_elements(node, inputs, tensor_extent(weights, 1, weights->rank));
 }
 
 const struct op conv_op = {
     .name = "conv",
     .doc = "Convolution over one to three spatial axes, as in ONNX: the kernel is not flipped, and "
-           "padding is zero. With as many groups as input channels it is depthwise.",
-    .inputs = {{"input", "[N, C, ...] or [N, ..., C]", REAL_TYPES},
-               {"weights", "[M, C / group, ...] in either layout", REAL_TYPES, .same_type = true},
-               {"bias", "[M]", REAL_TYPES, .same_type = true, .optional = true}},
+           "padding is zero. With as many groups as input channels it is depthwise. "
+           "With u8 or i8, in any mix, it is ONNX's QLinearConv: the sums of conv_integer, plus "
+           "the bias, "
+           "are requantized by x_scale * w_scale / y_scale.",
+    .inputs = {{"input", "[N, C, ...] or [N, ..., C]", REAL_TYPES | BYTE_TYPES},
+               {"weights", "[M, C / group, ...] in either layout", REAL_TYPES | BYTE_TYPES},
+               {"bias", "[M], of the input's type, or i32 for u8 and i8", REAL_TYPES | TYPE(I32),
+                .optional = true}},
     .outputs = {{"output", "[N, M, ...] or [N, ..., M]"}},
     .parameters = parameters,
     .parameters_size = sizeof(struct conv),
@@ -186,4 +209,26 @@ const struct op conv_op = {
     .offer = offer,
     .example = example,
     .example_elements = example_elements,
+};
+
+const struct op conv_integer_op = {
+    .name = "conv_integer",
+    .doc = "The conv of input - input_zero_point with weights - weights_zero_point, exact in 32 "
+           "bits. Padding adds nothing.",
+    .inputs = {{"input", "[N, C, ...] or [N, ..., C]", BYTE_TYPES},
+               {"weights", "[M, C / group, ...] in either layout", BYTE_TYPES},
+               {"input_zero_point", "one number of the input's type", BYTE_TYPES, .optional = true},
+               {"weights_zero_point", "one number or [M], of the weights' type", BYTE_TYPES,
+                .optional = true}},
+    .outputs = {{"sums", "i32 [N, M, ...] or [N, ..., M]"}},
+    .parameters = integer_parameters,
+    .parameters_size = sizeof(struct conv),
+    .variant = PRODUCT_INTEGER,
+    .validate = validate,
+    .reference = reference,
+    .cpu = {ANY_TIER(configure)},
+    .opencl = configure,
+    .to_channels_last = switch_layout,
+    .needs_channels_last = true,
+    .example = example,
 };

@@ -1,5 +1,18 @@
 #include "kernels/ops/matrix/matrix.h"
 #include "kernels/ops/pointwise/broadcast.h"
+#include "kernels/ops/quantized/product.h"
+
+struct matmul {
+    struct quantization quantization;
+};
+
+static const struct parameter parameters[] = {QUANTIZATION_PARAMETERS(struct matmul, a, b), {0}};
+
+static struct product product_of(const struct node *node)
+{
+    const struct tensor *b = &node->inputs[1];
+    return (struct product){node, node->parameters, b->rank > 1 ? b->shape[b->rank - 1] : 1};
+}
 
 static bool validate(struct node *node, struct error *error)
 {
@@ -7,7 +20,7 @@ static bool validate(struct node *node, struct error *error)
     if (!matmul_resolve(&shape, &node->inputs[0], &node->inputs[1], error))
         return false;
     node->outputs[0] = shape.output;
-    return true;
+    return product_validate(product_of(node), error);
 }
 
 static void reference(const struct node *node, const struct tensor *inputs,
@@ -21,9 +34,11 @@ static void reference(const struct node *node, const struct tensor *inputs,
         const size_t column = i % columns, row = i / columns % rows, batch = i / columns / rows;
         const size_t a = broadcast_index(&shape.a_batches, &shape.batches, batch);
         const size_t b = broadcast_index(&shape.b_batches, &shape.batches, batch);
+        const struct factor across = {(a * rows + row) * depth, 1};
+        const struct factor down = {b * depth * columns + column, columns};
+        const double sum = product_sum(product_of(node), inputs, column, across, down, depth);
         element_set(outputs->dtype, outputs->data, i,
-                    dot_product(&inputs[0], (a * rows + row) * depth, 1, &inputs[1],
-                                b * depth * columns + column, columns, depth));
+                    product_result(product_of(node), inputs, column, sum));
     }
 }
 
@@ -32,6 +47,8 @@ static bool configure(struct builder *builder, const struct node *node)
     struct gemm gemm;
     if (!matmul_describe(builder, &gemm))
         return false;
+    if (multiplies_bytes(node))
+        return product_add_bytes(builder, product_of(node), &gemm, false);
     gemm.finish = builder->finish;
     return gemm_add(builder, &gemm);
 }
@@ -60,21 +77,26 @@ static void example(struct node *node, size_t height, size_t width)
             input->shape[rank - 1] = sizes[side ? 1 : 2];
         }
     }
+    product_example_types(product_of(node), sizes[2]);
 }
 
 static void example_elements(const struct node *node, const struct tensor *inputs)
 {
-    scale_example_weights(&inputs[1], inputs[0].shape[inputs[0].rank - 1]);
+    product_example_elements(node, inputs, inputs[0].shape[inputs[0].rank - 1]);
 }
 
 const struct op matmul_op = {
     .name = "matmul",
     .doc = "Multiplies matrices as NumPy's matmul does. The last two axes are the matrices, and "
            "those before them broadcast. A vector is a row of a or a column of b, and that axis is "
-           "left out of the result.",
-    .inputs = {{"a", "[..., M, K] or [K]", REAL_TYPES},
-               {"b", "[..., K, N] or [K]", REAL_TYPES, .same_type = true}},
+           "left out of the result. With u8 or i8, in any mix, it is ONNX's QLinearMatMul: the "
+           "sums of "
+           "matmul_integer are requantized by a_scale * b_scale / y_scale.",
+    .inputs = {{"a", "[..., M, K] or [K]", REAL_TYPES | BYTE_TYPES},
+               {"b", "[..., K, N] or [K]", REAL_TYPES | BYTE_TYPES}},
     .outputs = {{"product", "[..., M, N]"}},
+    .parameters = parameters,
+    .parameters_size = sizeof(struct matmul),
     .tolerance = PRODUCT_TOLERANCE,
     .validate = validate,
     .reference = reference,
@@ -83,4 +105,20 @@ const struct op matmul_op = {
     .offer = offer,
     .example = example,
     .example_elements = example_elements,
+};
+
+const struct op matmul_integer_op = {
+    .name = "matmul_integer",
+    .doc = "The matmul of a - a_zero_point with b - b_zero_point, exact in 32 bits.",
+    .inputs = {{"a", "[..., M, K] or [K]", BYTE_TYPES},
+               {"b", "[..., K, N] or [K]", BYTE_TYPES},
+               {"a_zero_point", "one number of a's type", BYTE_TYPES, .optional = true},
+               {"b_zero_point", "one number or [N], of b's type", BYTE_TYPES, .optional = true}},
+    .outputs = {{"sums", "i32 [..., M, N]"}},
+    .variant = PRODUCT_INTEGER,
+    .validate = validate,
+    .reference = reference,
+    .cpu = {ANY_TIER(configure)},
+    .opencl = configure,
+    .example = example,
 };
