@@ -80,5 +80,8 @@ test(
 # For the Python tests, which ./dev runs.
 shared_module('broken_driver', 'daemon/broken_driver.c')
 executable('latency', 'bench/latency.c', dependencies: [acld_client, base])
+foreach tier, flags : tiers
+  executable('peak-' + tier, 'bench/peak.simd.c', c_args: flags + ['-DSIMD_' + tier], dependencies: base)
+endforeach
 
 subdir('acl')

@@ -51,8 +51,8 @@ static void pack(const struct block_to_pack *block)
             }
             for (; x < block->columns; x += TILE_COLUMNS, to += block->panel_bytes / sizeof(float))
                 TIERED(copy_floats)
-                (from + x * column_stride, row_stride, column_stride, to, TILE_COLUMNS, rows,
-                 min_size(TILE_COLUMNS, block->columns - x), gemm->alpha);
+            (from + x * column_stride, row_stride, column_stride, to, TILE_COLUMNS, rows,
+             min_size(TILE_COLUMNS, block->columns - x), gemm->alpha);
         }
 }
 
@@ -268,20 +268,21 @@ static void multiply(const struct strip *strip)
         finish->map(finish->map_state, store.output + i * store.pitch, joined * columns);
 }
 
+const struct microkernel TIERED(f32_microkernel) = {
+    .rows = TILE_ROWS,
+    .columns = TILE_COLUMNS,
+    .depth_step = 1,
+    .element_bytes = sizeof(float),
+    .slab_depth = 1152,
+    .cost = 0.2 / LANES_32,
+    .pack = pack,
+    .multiply = multiply,
+};
+
 bool TIERED(add_blocked_product)(struct builder *builder, struct gemm *gemm)
 {
-    static const struct microkernel microkernel = {
-        .rows = TILE_ROWS,
-        .columns = TILE_COLUMNS,
-        .depth_step = 1,
-        .element_bytes = sizeof(float),
-        .slab_depth = 1152,
-        .cost = 0.2 / LANES_32,
-        .pack = pack,
-        .multiply = multiply,
-    };
     const struct nest nest = {
-        .microkernel = &microkernel,
+        .microkernel = &TIERED(f32_microkernel),
         .store_reads = VALUES(addend_or_a(gemm), residual_or_a(gemm)),
     };
     return nest_add(builder, gemm, &nest);

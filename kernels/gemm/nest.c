@@ -66,6 +66,7 @@ static void pack(const struct slab *slab, const struct tensor *b, const struct t
         .to = to,
         .panel_bytes = slab->panel_bytes,
         .batch = matrix,
+        .start = slab->start,
         .column = column,
         .columns = min_size(panels.end * slab->kernel.columns, gemm->columns) - column,
         .taps = slab->taps,

@@ -1,8 +1,12 @@
 /* For vector code: how sums become results. */
 #pragma once
 
+#include "kernels/gemm/nest.h"
 #include "kernels/gemm/real.h"
 #include "kernels/simd/vector.h"
+
+/* Its panels are floats, [taps, depth, columns]. With no addend or residual it reads no more. */
+extern const struct microkernel TIERED(f32_microkernel);
 
 /* Lets NaN through. */
 INLINE f32v clamp_sums(f32v sums, f32v low, f32v high)

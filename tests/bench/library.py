@@ -71,12 +71,14 @@ class Session:
         self.check(lib.acld_validate(*arguments, byref(count)))
         return self.bind(lib.acld_run, *arguments, output_count=count.value)
 
-    def plan(self, nodes, arrays):
+    def plan(self, nodes, arrays, constants=None):
         """Nodes are (op, inputs, outputs). The plan takes x0, x1... and gives the last node's."""
         graph, plan = c_void_p(), c_void_p()
         self.check(lib.acld_graph_create(self.client, byref(graph)))
         for index, array in enumerate(arrays):
             lib.acld_graph_input(graph, f"x{index}".encode(), *layout(array))
+        for name, array in (constants or {}).items():
+            lib.acld_graph_constant(graph, name.encode(), c_void_p(self.share([array])[0][0]))
         for node in nodes:
             lib.acld_graph_node(graph, *(text.encode() for text in node))
         names = nodes[-1][2].split()

@@ -7,7 +7,7 @@ from onnx import helper, numpy_helper
 OPSET = 21
 
 
-def open_session(nodes, inputs, outputs, constants=None, threads=1):
+def open_session(nodes, inputs, outputs, constants=None, threads=1, optimized_path=""):
     """`inputs` and `constants` map names to arrays; `outputs` are names."""
     declared = [
         helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
@@ -24,6 +24,7 @@ def open_session(nodes, inputs, outputs, constants=None, threads=1):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
+    options.optimized_model_filepath = optimized_path
     return onnxruntime.InferenceSession(model.SerializeToString(), options)
 
 

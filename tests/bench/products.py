@@ -1,0 +1,193 @@
+"""Matrix products against NumPy's OpenBLAS, and convolutions against ONNX Runtime."""
+
+import functools
+import re
+import subprocess
+import tempfile
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+from threadpoolctl import threadpool_limits
+
+from tests.bench.library import Session
+from tests.bench.operators import summarize
+from tests.bench.timing import medians
+from tests.support.runtime import open_session
+from tests.support.wire import BUILD
+
+# Rows, columns and depth.
+SHAPES = {
+    "square": [(n, n, n) for n in (256, 512, 1024, 2048)],
+    "tall": [(8192, 64, 256), (4096, 256, 1024), (4096, 1, 1024)],
+    "wide": [(64, 8192, 256), (16, 4096, 1024), (1, 4096, 1024)],
+    "odd": [(197, 771, 383), (1001, 999, 1003), (127, 129, 8191), (1531, 1277, 33)],
+}
+
+
+class Layer(NamedTuple):
+    side: int  # of the input
+    inputs: int
+    outputs: int
+    kernel: int = 1
+    stride: int = 1
+    group: int = 1
+
+    def __str__(self):
+        kind = f"{self.kernel}x{self.kernel}/{self.stride}" + " depthwise" * (self.group > 1)
+        return f"{self.side}x{self.side} {self.inputs}>{self.outputs} {kind}"
+
+
+def resnet50():
+    yield Layer(224, 3, 64, 7, 2)
+    side, channels = 56, 64
+    for width, stride in (64, 1), (128, 2), (256, 2), (512, 2):
+        yield Layer(side, channels, width)
+        yield Layer(side, width, width, 3, stride)
+        yield Layer(side, channels, 4 * width, 1, stride)
+        side, channels = side // stride, 4 * width
+        yield Layer(side, width, channels)
+        yield Layer(side, channels, width)
+        yield Layer(side, width, width, 3)
+
+
+def mobilenet_v2():
+    yield from (Layer(224, 3, 32, 3, 2), Layer(112, 32, 32, 3, 1, 32), Layer(112, 32, 16))
+    side, channels = 112, 16
+    stages = (24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 3, 2), (320, 1, 1)
+    for width, blocks, first_stride in stages:
+        for stride in [first_stride] + [1] * (blocks - 1):
+            yield Layer(side, channels, 6 * channels)
+            yield Layer(side, 6 * channels, 6 * channels, 3, stride, 6 * channels)
+            yield Layer(side // stride, 6 * channels, width)
+            side, channels = side // stride, width
+    yield Layer(7, 320, 1280)
+
+
+NETWORKS = {
+    "ResNet-50": list(dict.fromkeys(resnet50())),
+    "MobileNet v2": list(dict.fromkeys(mobilenet_v2())),
+}
+
+
+def noise(*shape):
+    return np.random.default_rng(shape).random(shape, np.float32) * 2 - 1
+
+
+@functools.cache
+def measure_peak(daemon, threads):
+    """The GFLOP/s of that many cores at once, multiplying and adding in registers."""
+    with daemon.connect() as client:
+        program = BUILD / "tests" / f"peak-{client.call('stats')['tier'].removesuffix('dot')}"
+    runs = [subprocess.Popen([program], stdout=subprocess.PIPE) for _ in range(threads)]
+    return sum(float(run.communicate()[0]) for run in runs)
+
+
+def require_close(name, ours, theirs):
+    if not np.abs(ours - theirs).max() <= 1e-4 * np.abs(theirs).max():
+        raise SystemExit(f"{name}: the results differ, so the times would mean nothing")
+
+
+def print_heading(title, peer, peak):
+    print(f"\n{f'{title}; peak {peak:.0f} GFLOP/s':40} acld us {peer:>12} speed-up GFLOP/s of peak")
+
+
+def print_row(name, operations, ours, peer, peak):
+    rate = operations / ours / 1e3
+    print(
+        f"{name:38} {ours:9.0f} {peer:12.0f} {peer / ours:8.2f} {rate:7.0f} {rate / peak:7.0%}",
+        flush=True,
+    )
+    return peer / ours
+
+
+def compare_product(daemon, name, shape, options):
+    """Neither matrix is a constant, so both sides pack on every call."""
+    rows, columns, depth = shape
+    a, b = noise(rows, depth), noise(depth, columns)
+    with Session(daemon, options.backend) as session:
+        call, (ours,) = session.operator("gemm", [a, b])
+        theirs = a @ b
+        require_close(name, ours, theirs)
+        times = medians([call, lambda: np.matmul(a, b, out=theirs)], options.seconds)
+    peak = measure_peak(daemon, options.threads)
+    return print_row(name, 2 * rows * columns * depth, *times, peak)
+
+
+def sgemm(daemon, options):
+    print_heading("SGEMM", "OpenBLAS us", measure_peak(daemon, options.threads))
+    cases = {"{} {}x{}x{}".format(kind, *shape): shape for kind in SHAPES for shape in SHAPES[kind]}
+    with threadpool_limits(options.threads):
+        ratios = [
+            compare_product(daemon, name, shape, options)
+            for name, shape in cases.items()
+            if re.search(options.only, name)
+        ]
+    summarize("SGEMM", ratios)
+
+
+def bound_call(session, feeds):
+    """A call that runs the session on preallocated tensors."""
+    binding = session.io_binding()
+    for name, array in feeds.items():
+        binding.bind_cpu_input(name, array)
+    (result,) = session.run(None, feeds)
+    name = session.get_outputs()[0].name
+    binding.bind_output(name, "cpu", 0, result.dtype, result.shape, result.ctypes.data)
+    return lambda keep=result: session.run_with_iobinding(binding)
+
+
+def runtime_layer(nodes, x, constants, threads):
+    """ONNX Runtime's result, and a call of its optimized layer alone.
+
+    It gives a lone layer a reordering into its blocked layout and one out of it. Within a network
+    it has neither, so they are cut off here.
+    """
+    with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
+        whole = open_session(nodes, {"x": x}, ["y"], constants, optimized_path=file.name)
+        graph = onnx.load(file.name).graph
+    kept = [node for node in graph.node if not node.op_type.startswith("Reorder")]
+    feeds = {"x": x}
+    for node in graph.node:
+        if node.op_type == "ReorderInput":
+            blocked = open_session([node], feeds, node.output).run(None, feeds)
+            feeds = {node.output[0]: blocked[0]}
+    packed = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    bare = open_session(kept, feeds, kept[-1].output, packed, threads)
+    return whole.run(None, {"x": x})[0], bound_call(bare, feeds)
+
+
+def compare_layer(daemon, layer, options):
+    """A convolution with constant weights, a bias and a ReLU, each side in its own layout."""
+    side, inputs, outputs, kernel, stride, group = layer
+    x = noise(1, inputs, side, side)
+    constants = {"w": noise(outputs, inputs // group, kernel, kernel), "b": noise(outputs)}
+    attributes = {"strides": [stride] * 2, "pads": [kernel // 2] * 4, "group": group}
+    nodes = [
+        helper.make_node("Conv", ["x", "w", "b"], ["sums"], **attributes),
+        helper.make_node("Relu", ["sums"], ["y"]),
+    ]
+    theirs, peer = runtime_layer(nodes, x, constants, options.threads)
+    conv = f"conv layout=nhwc strides={stride} pads={kernel // 2} group={group}"
+    plan = [(conv, "x0 w b", "sums"), ("activation function=relu", "sums", "y")]
+    with Session(daemon, options.backend) as session:
+        call, (ours,) = session.plan(plan, [x.transpose(0, 2, 3, 1)], constants)
+        require_close(layer, ours.transpose(0, 3, 1, 2), theirs)
+        times = medians([call, peer], options.seconds)
+    operations = 2 * theirs.size * constants["w"][0].size
+    return print_row(str(layer), operations, *times, measure_peak(daemon, options.threads))
+
+
+def convolutions(daemon, options):
+    everything = []
+    for network, layers in NETWORKS.items():
+        print_heading(network, "Runtime us", measure_peak(daemon, options.threads))
+        chosen = [layer for layer in layers if re.search(options.only, f"{network} {layer}")]
+        ratios = [compare_layer(daemon, layer, options) for layer in chosen]
+        summarize(network, ratios)
+        everything += ratios
+    summarize("all convolutions", everything)
+
+
+PARTS = {"sgemm": sgemm, "convolutions": convolutions}
