@@ -1,0 +1,148 @@
+"""What the planner makes of networks, and that the result stays the reference's."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from tests.daemon.plans import create, node, run_plan
+from tests.support.wire import RefusedError, inline
+
+SAME = {"pads": [1, 1, 1, 1]}
+
+
+@pytest.fixture
+def constants(noise):
+    shapes = {"w": (6, 6, 3, 3), "w1": (6, 6, 1, 1), "depthwise": (6, 1, 3, 3), "dense": (4, 6)}
+    shapes |= {"v": (6,), "column": (6, 1, 1), "row": (7,), "square": (7, 7), "one": ()}
+    arrays = {name: noise(np.float32, *shape) for name, shape in shapes.items()}
+    return arrays | {"variance": 0.5 + np.abs(noise(np.float32, 6))}
+
+
+@pytest.fixture
+def check(client, constants, noise):
+    """Compares a graph of x with the reference. Returns the operators of each step."""
+
+    def compare(nodes, outputs="y", backend="cpu", **more):
+        x = noise(np.float32, 2, 6, 5, 7)
+        more["constants"] = {name: inline(array) for name, array in constants.items()}
+        plain = [entry | {"backend": None} for entry in nodes]
+        reference = create(client, {"x": x}, plain, outputs, backend="reference", **more)
+        plan = create(client, {"x": x}, nodes, outputs, backend=backend, **more)
+        results = run_plan(client, plan, x), run_plan(client, reference, x)
+        for actual, expected in zip(*results, strict=True):
+            assert_allclose(actual, expected, rtol=1e-4, atol=1e-4 * np.abs(expected).max())
+        steps = client.call("plan.explain", plan=plan["plan"])["steps"]
+        return [" ".join(entry["op"] for entry in step["nodes"]) for step in steps]
+
+    return compare
+
+
+def relu(source, target):
+    return node("activation", source, target, function="relu")
+
+
+BLOCK = [
+    node("conv", "x w", "a", **SAME),
+    node("batch_norm", "a v v v variance", "b"),
+    relu("b", "c"),
+    node("conv", "c depthwise v", "d", group=6, **SAME),
+    node("multiply", "column d", "e"),
+    node("add", "e column", "f"),
+    node("activation", "f", "g", function="swish"),
+    node("conv", "g w1", "h"),
+    node("add", "c h", "i"),
+    relu("i", "y"),
+]
+
+
+def test_block_keeps_one_layout_and_each_convolution_finishes_its_own_work(check):
+    assert list(dict.fromkeys(check(BLOCK)))[:4] == [
+        "permute",
+        "conv batch_norm activation",
+        "conv multiply add activation",
+        "conv add activation",
+    ]
+    assert check(BLOCK).count("permute") == 2
+
+
+def test_without_fusion_each_node_stays_apart(check):
+    assert all(" " not in step for step in check(BLOCK, fuse=False))
+
+
+def test_block_on_the_device_is_one_step(check, opencl):
+    assert len(check(BLOCK, backend="opencl")) == 1
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_block_across_backends(check, opencl, seed):
+    places = np.random.default_rng(seed).choice(["cpu", "opencl", "reference"], len(BLOCK))
+    check([entry | {"backend": str(place)} for entry, place in zip(BLOCK, places, strict=True)])
+
+
+@pytest.mark.parametrize("name", "abcdefghi")
+def test_value_that_is_also_an_output_keeps_its_meaning(check, name):
+    check(BLOCK, f"y {name}")
+
+
+@pytest.mark.parametrize(
+    "followers",
+    [
+        [node("add", "a a", "y")],
+        [node("add", "a row", "y")],
+        [node("multiply", "a one", "y")],
+        [node("multiply", "a column", "y", scale=2)],
+        [node("subtract", "column a", "y")],
+        [relu("a", "b"), node("add", "b x", "y")],
+        [relu("a", "b"), node("multiply", "b column", "y")],
+        [node("add", "a x", "b"), node("multiply", "b column", "y")],
+        [node("add", "a x", "b"), node("add", "b x", "y")],
+        [node("activation", "a", "b", function="tanh"), relu("b", "y")],
+        [node("conv", "x w", "b", **SAME), node("concat", "a x b", "y", axis=1)],
+        [node("softmax", "a", "y", axis=1)],
+        [node("reduce", "a", "b", kind="mean", axes=[2, 3]), node("multiply", "a b", "y")],
+    ],
+    ids=lambda nodes: "-".join(entry["op"] for entry in nodes),
+)
+def test_followers_that_must_not_be_absorbed_blindly(check, followers):
+    check([node("conv", "x w v", "a", **SAME), *followers])
+
+
+def test_shared_weights_are_scaled_for_one_reader_only(check):
+    check(
+        [
+            node("conv", "x w", "a", **SAME),
+            node("multiply", "a column", "b"),
+            node("conv", "b w", "y", **SAME),
+        ],
+        "y w",
+    )
+
+
+def test_matmul_takes_a_bias_a_residual_and_an_activation(check):
+    nodes = [
+        node("matmul", "x square", "a"),
+        node("add", "row a", "b"),
+        node("add", "b x", "c"),
+        node("activation", "c", "y", function="gelu"),
+    ]
+    assert check(nodes) == ["matmul add add activation"]
+
+
+def test_constants_are_folded_and_reshapes_are_free(check):
+    nodes = [
+        node("permute", "square", "turned"),
+        node("multiply", "turned one", "scaled"),
+        node("reshape", "x", "rows", shape=[-1, 7]),
+        node("matmul", "rows scaled", "product"),
+        node("reshape", "product", "y", shape=[2, -1]),
+    ]
+    assert check(nodes) == ["matmul"]
+
+
+def test_bad_index_names_its_node_and_spoils_no_later_run(client, backend):
+    x, indices = np.float32([1, 2, 3]), np.int64([2, 0])
+    nodes = [relu("x", "a"), node("gather", "a i", "y")]
+    plan = create(client, {"x": x, "i": indices}, nodes, "y", backend=backend)
+    with pytest.raises(RefusedError, match=r"node 1 .*gather: .*range"):
+        run_plan(client, plan, x, indices + 1)
+    assert run_plan(client, plan, x, indices)[0].tolist() == [3, 1]
