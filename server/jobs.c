@@ -104,9 +104,15 @@ bool serve_plan_create(struct request *request, struct error *error)
                     MAX_PLANS);
     const struct graph_fields parts = {fields[PLAN_INPUTS], fields[NODES], fields[PLAN_OUTPUTS],
                                        fields[CONSTANTS]};
-    return read_graph(parts, (enum backend)backend, &connection->buffers,
-                      &connection->work.planning.graph, error) &&
-           start_planning(request, fuse, reply_plan, error);
+    struct graph *graph = &connection->work.planning.graph;
+    if (!read_graph(parts, (enum backend)backend, &connection->buffers, graph, error))
+        return false;
+    /* A plan keeps its backends, and the client that started the daemon comes before the GPU. */
+    for (size_t i = 0; i < graph->order_count; i++)
+        if (graph->order[i]->backend == BACKEND_AUTO &&
+            connection->server->discovery.state == OPENCL_STARTING)
+            return fail(error, ACLD_PENDING, "the backends are not known yet");
+    return start_planning(request, fuse, reply_plan, error);
 }
 
 static bool run_new_plan(struct request *request, struct error *error)
@@ -127,10 +133,11 @@ static void write_field(struct writer *writer, struct field field)
 
 /* All that decides a call's plan, as the client spelt it. Any mistake in it is a miss. */
 static bool make_cache_key(struct work *work, const struct field *deciding, size_t count,
-                           struct error *error)
+                           const struct machine *machine, struct error *error)
 {
     struct writer *key = &work->cache_key;
     writer_reset(key);
+    write_boolean(key, machine->device && !machine->device->is_cpu);
     for (size_t i = 0; i < count; i++)
         write_field(key, deciding[i]);
     for (size_t i = 0; i < work->inputs.size; i++) {
@@ -173,7 +180,8 @@ bool serve_run(struct request *request, struct error *error)
     struct work *work = &connection->work;
     struct field fields[] = {RUN_KEYS, CALL_KEYS, {0}};
     if (!read_run_fields(request, fields, error) ||
-        !make_cache_key(work, &fields[FIRST_OWN_KEY], CALL_KEY_COUNT, error))
+        !make_cache_key(work, &fields[FIRST_OWN_KEY], CALL_KEY_COUNT, &connection->server->machine,
+                        error))
         return false;
     work->held = plans_find_cached(&connection->plans, &work->cache_key.bytes);
     if (work->held)

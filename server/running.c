@@ -104,6 +104,18 @@ static bool read_inputs(struct request *request, size_t output_count, struct err
     return true;
 }
 
+/* One memfd may be attached twice. Running in place is recognized by address, so give it one. */
+static void unify_addresses(struct work *work, size_t view_count)
+{
+    for (size_t output = work->inputs.size; output < view_count; output++)
+        for (size_t input = 0; input < work->inputs.size; input++) {
+            const struct origin a = work->origins[input], b = work->origins[output];
+            if (a.memory && a.memory == b.memory && a.offset == b.offset &&
+                tensor_count(&work->views[output]) > 0)
+                work->views[input].data = work->views[output].data;
+        }
+}
+
 /* Staging copies are not in a plan's cost, and a client chooses how many bytes those are. */
 static double estimate_cost(const struct work *work, size_t view_count)
 {
@@ -129,8 +141,11 @@ bool run_plan(struct request *request, struct error *error)
             return false;
     if (!read_outputs(connection, graph->outputs, error) ||
         !views_check(work->views, work->origins, graph->inputs.count, count, plan->is_pointwise,
-                     error) ||
-        !execution_init(&work->execution, plan, &connection->plans.workspace,
+                     error))
+        return false;
+    if (plan->is_pointwise)
+        unify_addresses(work, count);
+    if (!execution_init(&work->execution, plan, &connection->plans.workspace,
                         &connection->server->device, work->views, error))
         return false;
 

@@ -8,40 +8,40 @@
 
 void print_help(void)
 {
-    fputs(
-        "Usage: aclctl COMMAND [ARGUMENT]... [OPTION]...\n"
-        "\n"
-        "  run OP FILE... [NAME=VALUE]...       run one operator\n"
-        "  validate OP FILE... [NAME=VALUE]...  check a call, and show what it would give\n"
-        "  pipe FILE... 'OP NAME=VALUE ! OP...' run a chain of operators, on each file\n"
-        "  plan PLAN.json FILE...               run a graph of operators, on each file\n"
-        "  bench OP|CHAIN|PLAN.json [FILE]... [NAME=VALUE]...   time any of those\n"
-        "  ops [OP]                             list the operators, or describe one\n"
-        "  status                               show what the daemon is doing\n"
-        "\n"
-        "A FILE is .npy, .png, .jpg or .json, or a type and a shape, as in u8:1080,1920,3,\n"
-        "which stands for random data.\n"
-        "\n"
-        "  -o, --output FILE   where the next output goes; small ones are printed otherwise.\n"
-        "                      {} becomes each input's name, or each frame's number.\n"
-        "                      - and FILE.raw take the bare elements of one result after another\n"
-        "  --frame WxH:FORMAT  the files, or - for standard input, hold raw frames in one of\n"
-        "                      ffmpeg's pixel formats: gray, rgb24, nv12, yuv420p...\n"
-        "  --backend NAME      auto (the default), cpu, opencl or reference\n"
-        "  --priority NAME     low, normal (the default) or high\n"
-        "  --deadline MS       give up a job that takes longer\n"
-        "  --explain           show the plan's steps, backends and memory\n"
-        "  --profile           show the time of each step\n"
-        "  --trace FILE        save those times for ui.perfetto.dev\n"
-        "  --no-fuse           make each operator a step of its own\n"
-        "  --seconds S         how long bench runs; default 1\n"
-        "  --socket PATH       the daemon; default $ACLD_SOCKET, $XDG_RUNTIME_DIR/acld.sock or\n"
-        "                      /run/acld/acld.sock, and failing those a private one\n"
-        "  --json              print JSON, one object to a line\n"
-        "  --version, --help\n"
-        "\n"
-        "Exit status: 0 done, 1 refused or failed, 2 wrong usage, 3 no daemon.\n",
-        stdout);
+    fputs("Usage: aclctl COMMAND [ARGUMENT]... [OPTION]...\n"
+          "\n"
+          "  run OP FILE... [NAME=VALUE]...       run one operator\n"
+          "  validate OP FILE... [NAME=VALUE]...  check a call, and show what it would give\n"
+          "  pipe FILE... 'OP NAME=VALUE ! OP...' run a chain of operators, on each file\n"
+          "  plan PLAN.json FILE...               run a graph of operators, on each file\n"
+          "  bench OP|CHAIN|PLAN.json [FILE]... [NAME=VALUE]...   time any of those\n"
+          "  ops [OP]                             list the operators, or describe one\n"
+          "  status                               show what the daemon is doing\n"
+          "\n"
+          "A FILE is .npy, .png, .jpg or .json, or a type and a shape, as in u8:1080,1920,3,\n"
+          "which stands for random data.\n"
+          "\n"
+          "  -o, --output FILE   where the next output goes; small ones are printed otherwise.\n"
+          "                      {} becomes each input's name, or each frame's number.\n"
+          "                      - and a FILE.raw take the bare elements of one result after "
+          "another\n"
+          "  --frame WxH:FORMAT  the files, or - for standard input, hold raw frames in one of\n"
+          "                      ffmpeg's pixel formats: gray, rgb24, nv12, yuv420p...\n"
+          "  --backend NAME      auto (the default), cpu, opencl or reference\n"
+          "  --priority NAME     low, normal (the default) or high\n"
+          "  --deadline MS       give up a job that takes longer\n"
+          "  --explain           show the plan's steps, backends and memory\n"
+          "  --profile           show the time of each step\n"
+          "  --trace FILE        save those times for ui.perfetto.dev\n"
+          "  --no-fuse           make each operator a step of its own\n"
+          "  --seconds S         how long bench runs; default 1\n"
+          "  --socket PATH       the daemon; default $ACLD_SOCKET, $XDG_RUNTIME_DIR/acld.sock or\n"
+          "                      /run/acld/acld.sock, and failing those a private one\n"
+          "  --json              print JSON, one object to a line\n"
+          "  --version, --help\n"
+          "\n"
+          "Exit status: 0 done, 1 refused or failed, 2 wrong usage, 3 no daemon.\n",
+          stdout);
 }
 
 void wrong_usage(const char *format, ...)
@@ -100,8 +100,18 @@ static struct tensor parse_frame(const char *text)
     return frame;
 }
 
+static const char *parse_choice(const char *what, const char *const *choices, const char *text)
+{
+    struct error error;
+    if (names_find(NAMES(choices), text_of(text), what, &error) < 0)
+        wrong_usage("%s", error.message);
+    return text;
+}
+
 static void take_option(struct arguments *arguments, int flag)
 {
+    static const char *const backends[] = {"auto", "cpu", "opencl", "reference", NULL};
+    static const char *const priorities[] = {"low", "normal", "high", NULL};
     if (flag == 'o')
         arguments->outputs.items[arguments->outputs.count++] = optarg;
     else if (flag == 1 && !arguments->command)
@@ -111,9 +121,9 @@ static void take_option(struct arguments *arguments, int flag)
     else if (flag == 's')
         arguments->socket = optarg;
     else if (flag == 'b')
-        arguments->backend = optarg;
+        arguments->backend = parse_choice("backend", backends, optarg);
     else if (flag == 'p')
-        arguments->priority = optarg;
+        arguments->priority = parse_choice("priority", priorities, optarg);
     else if (flag == 't')
         arguments->trace = optarg;
     else if (flag == 'f')

@@ -76,7 +76,11 @@ bool session_open(struct session *session, bool may_start_daemon)
         (may_start_daemon && session->error.status == ACLD_UNAVAILABLE &&
          !address_named(arguments->socket) && start_private_daemon(session));
     acld_client *client = session->client;
-    return is_connected && session_check(session, acld_set_backend(client, arguments->backend)) &&
+    /* A GPU cannot repay its start-up within one command, so a private daemon does not wait. */
+    const bool is_brief = session->private_daemon > 0 && !arguments->backend;
+    return is_connected &&
+           session_check(session,
+                         acld_set_backend(client, is_brief ? "cpu" : arguments->backend)) &&
            session_check(session, acld_set_priority(client, arguments->priority)) &&
            session_check(session, acld_set_deadline(client, arguments->deadline));
 }

@@ -24,19 +24,24 @@ static char *path_of(const struct source *source, const char *pattern, size_t jo
     return path;
 }
 
-static bool is_same_file(const char *a, const char *b)
+/* A file's device and inode as a key, or an empty one if it does not exist. */
+static struct phrase identity_of(const char *path)
 {
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    struct stat file;
+    struct phrase identity = {""};
+    if (stat(path, &file) == 0)
+        phrase_append(&identity, "%jx:%jx", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino);
+    return identity;
 }
 
-/* `taken` holds the paths so far as its keys. An input is replaced only if it is named outright. */
+/*
+ * The keys of `taken` are the paths so far, and those of `inputs` are identities. An input is
+ * replaced only if it is named outright.
+ */
 static bool check_pattern(const struct source *source, const char *pattern, json_t *taken,
-                          struct error *error)
+                          const json_t *inputs, struct error *error)
 {
     const bool varies = strstr(pattern, "{}");
-    const size_t inputs = source->recipe->input_count;
     if (!is_stream(pattern) && !array_check_savable(pattern, NULL, error))
         return false;
     if (!is_stream(pattern) && !varies && source->job_count != 1)
@@ -47,9 +52,9 @@ static bool check_pattern(const struct source *source, const char *pattern, json
         char *path = path_of(source, pattern, job);
         ok = strcmp(path, "-") == 0 || !json_object_get(taken, path) ||
              refuse(error, "two results would both be written to %s", path);
-        for (size_t i = 0; ok && (varies || is_stream(pattern)) && i < inputs; i++)
-            ok = !is_same_file(path, source->files.items[job * inputs + i]) ||
-                 refuse(error, "%s would replace its own input", path);
+        if (ok && (varies || is_stream(pattern)) &&
+            json_object_get(inputs, identity_of(path).string))
+            ok = refuse(error, "%s would replace its own input", path);
         json_object_set_new_nocheck(taken, path, json_true());
         free(path);
     }
@@ -60,11 +65,15 @@ bool sink_open(struct sink *sink, const struct source *source)
 {
     const struct strings patterns = source->session->arguments->outputs;
     *sink = (struct sink){source, allocate(patterns.count, sizeof(FILE *))};
-    json_t *taken = json_object();
+    json_t *taken = json_object(), *inputs = json_object();
+    for (size_t i = 0; i < source->files.count; i++)
+        json_object_set_new(inputs, identity_of(source->files.items[i]).string, json_true());
+    json_object_del(inputs, "");
     bool ok = true;
     for (size_t i = 0; ok && i < patterns.count; i++)
-        ok = check_pattern(source, patterns.items[i], taken, &source->session->error);
+        ok = check_pattern(source, patterns.items[i], taken, inputs, &source->session->error);
     json_decref(taken);
+    json_decref(inputs);
     return ok;
 }
 

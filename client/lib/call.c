@@ -46,7 +46,7 @@ static bool write_value(struct writer *writer, struct text value, struct error *
         return out_of_memory(error);
     size_t count;
     const bool ok = walk_numbers(value, NULL, locale, &count);
-    if (ok && (value.bytes[0] == '[' || memchr(value.bytes, ',', value.size)))
+    if (ok && (count != 1 || value.bytes[0] == '[' || memchr(value.bytes, ',', value.size)))
         write_array(writer, count);
     if (ok)
         walk_numbers(value, writer, locale, &count);

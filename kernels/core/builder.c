@@ -79,7 +79,9 @@ bool builder_prepare(struct builder *builder, const struct pass *pass)
     const size_t reads = pass->reads.count, count = reads + pass->writes.count;
     for (size_t i = 0; i < reads; i++)
         if (pass->reads.items[i]->storage != STORAGE_CONSTANT)
-            return builder_add_pass(builder, pass);
+            return builder->on_device ? fail(&builder->error, ACLD_INTERNAL,
+                                             "a pass cannot read the device's memory")
+                                      : builder_add_pass(builder, pass);
     struct tensor *tensors = BUILDER_NEW(builder, struct tensor, count);
     void *scratch = builder_allocate(builder, 1, pass->scratch);
     for (size_t i = 0; i < count && is_well(builder); i++) {

@@ -1,34 +1,41 @@
 #include "kernels/runtime/execution.h"
 #include "kernels/runtime/rewrite.h"
 
-enum { MOST_GROWTH = 4, ALWAYS_SMALL = 1 << 16 };
+/* Results last as long as the plan, so together they get a budget, by the constants' size. */
+enum { MOST_GROWTH = 8, ALWAYS_SMALL = 1 << 18 };
+/* Planning cannot be interrupted, so it takes on little more than copying would cost. */
+static const double nanoseconds_per_byte = 4, always_quick = 100000;
+
+static uint64_t bytes_of(const struct tensor *tensors, size_t count)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += tensor_bytes(&tensors[i]);
+    return bytes;
+}
 
 static bool is_foldable(const struct graph_node *entry)
 {
-    uint64_t given = 0, made = 0;
-    for (size_t i = 0; i < entry->inputs.count; i++) {
+    for (size_t i = 0; i < entry->inputs.count; i++)
         if (!entry->inputs.items[i].definition->is_constant)
             return false;
-        given += tensor_bytes(&entry->node.inputs[i]);
-    }
-    for (size_t i = 0; i < entry->node.output_count; i++)
-        made += tensor_bytes(&entry->node.outputs[i]);
-    return (entry->backend == BACKEND_AUTO || entry->backend == BACKEND_CPU) &&
-           made <= MOST_GROWTH * given + ALWAYS_SMALL;
+    return entry->backend == BACKEND_AUTO || entry->backend == BACKEND_CPU;
 }
 
-static bool run_node(const struct node *node, const struct tensor *given, enum tier tier,
-                     struct error *error)
+static struct plan *plan_alone(const struct node *node, enum tier tier, struct error *error)
 {
     struct graph graph = {0};
-    if (!graph_of_node(&graph, node, BACKEND_CPU, error)) {
-        region_free(&graph.region);
-        return false;
-    }
-    struct plan *plan = plan_create(&graph, &(struct machine){tier, 1}, false, error);
+    if (graph_of_node(&graph, node, BACKEND_CPU, error))
+        return plan_create(&graph, &(struct machine){tier, 1}, false, error);
+    region_free(&graph.region);
+    return NULL;
+}
+
+static bool run_alone(const struct plan *plan, const struct tensor *given, struct error *error)
+{
     struct workspace workspace = {0};
     struct execution execution;
-    bool ok = plan && execution_init(&execution, plan, &workspace, NULL, given, error);
+    bool ok = execution_init(&execution, plan, &workspace, NULL, given, error);
     if (ok) {
         execution_run_here(&execution);
         ok = execution.job.error.status == ACLD_OK;
@@ -36,11 +43,11 @@ static bool run_node(const struct node *node, const struct tensor *given, enum t
             *error = execution.job.error;
     }
     workspace_free(&workspace);
-    plan_destroy(plan);
     return ok;
 }
 
-static bool fold(struct graph *graph, struct graph_node *entry, enum tier tier, struct error *error)
+static bool fold(struct graph *graph, struct graph_node *entry, const struct plan *plan,
+                 struct error *error)
 {
     const struct node *node = &entry->node;
     struct tensor *given =
@@ -56,7 +63,7 @@ static bool fold(struct graph *graph, struct graph_node *entry, enum tier tier, 
         if (!results[i].data)
             return out_of_memory(error);
     }
-    if (!run_node(node, given, tier, error))
+    if (!run_alone(plan, given, error))
         return false;
     for (size_t i = 0; i < entry->outputs.count; i++) {
         struct symbol *output = &entry->outputs.items[i];
@@ -64,18 +71,28 @@ static bool fold(struct graph *graph, struct graph_node *entry, enum tier tier, 
         output->is_constant = true;
         output->producer = NULL;
     }
+    graph->folded_bytes += bytes_of(node->outputs, node->output_count);
+    graph->order[entry->position] = NULL;
     return true;
 }
 
 bool fold_constants(struct graph *graph, const struct machine *machine, struct error *error)
 {
+    uint64_t budget = ALWAYS_SMALL;
+    for (size_t i = 0; i < graph->constants.count; i++)
+        budget += MOST_GROWTH * bytes_of(&graph->constants.items[i].tensor, 1);
     for (size_t i = 0; i < graph->order_count; i++) {
         struct graph_node *entry = graph->order[i];
-        if (!is_foldable(entry))
+        const struct node *node = &entry->node;
+        const uint64_t made = bytes_of(node->outputs, node->output_count);
+        if (!is_foldable(entry) || graph->folded_bytes + made > budget)
             continue;
-        if (!fold(graph, entry, machine->tier, error))
+        struct plan *plan = plan_alone(node, machine->tier, error);
+        const double affordable = always_quick + nanoseconds_per_byte * (double)made;
+        const bool ok = plan && (plan->cost > affordable || fold(graph, entry, plan, error));
+        plan_destroy(plan);
+        if (!ok)
             return graph_blame(graph, entry, error);
-        graph->order[i] = NULL;
     }
     graph_tidy(graph);
     return true;

@@ -62,6 +62,7 @@ struct graph {
     /* Once resolved: the needed nodes, each after those that it reads. */
     struct graph_node **order;
     size_t order_count;
+    uint64_t folded_bytes; /* of the constants that rewriting has added */
 };
 
 bool graph_resolve(struct graph *graph, struct error *error);

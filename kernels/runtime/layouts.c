@@ -120,7 +120,8 @@ static bool place_node(struct mover *mover, struct graph_node *entry)
     const int rank = node.outputs[0].rank;
     uint32_t mask = 0;
     if (node.op->to_channels_last && rank >= 3 && entry->backend != BACKEND_REFERENCE &&
-        (node.op->needs_channels_last || follows_a_move(entry, UINT32_MAX))) {
+        (node.op->needs_channels_last ||
+         (tensor_count(node.outputs) > 0 && follows_a_move(entry, UINT32_MAX)))) {
         node.parameters = region_copy(region, node.parameters, 1, node.op->parameters_size);
         node.inputs = region_copy(region, node.inputs, node.input_count, sizeof *node.inputs);
         node.outputs = REGION_NEW(region, struct tensor, max_size(node.output_count, MAX_PORTS));

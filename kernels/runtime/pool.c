@@ -281,7 +281,7 @@ bool pool_submit_and_help(struct pool *pool, struct job *job, int64_t time)
     worker->is_replaced = false;
     const bool is_left = atomic_exchange(&job->is_attended, false);
     if (is_left)
-        announce(pool, job->lane, 1);
+        announce(pool, LANE_CPU, 1);
     pthread_mutex_unlock(&pool->lock);
     return helps && !is_left;
 }

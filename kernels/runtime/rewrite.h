@@ -3,7 +3,7 @@
 
 #include "kernels/runtime/plan.h"
 
-/* Runs the nodes whose inputs are all constants now, unless that would make much larger ones. */
+/* Runs the nodes whose inputs are all constants now, unless that takes much time or memory. */
 bool fold_constants(struct graph *graph, const struct machine *machine, struct error *error);
 
 /*

@@ -116,3 +116,15 @@ def with_node(**keys):
 def test_mistake_in_a_plan_file(aclctl, write_plan, changes, words):
     write_plan(**changes)
     assert words in aclctl("plan", "plans/p.json", "x.json", "x.json", status=1)
+
+
+def test_batch_replaces_none_of_its_inputs(aclctl):
+    for name in ("a", "a-turned"):
+        np.save(name, np.uint8([[1, 2]]))
+    words = ["pipe", "a.npy", "a-turned.npy", "transpose", "-o", "{}-turned.npy"]
+    assert "a-turned.npy would replace" in aclctl(*words, status=1)
+    assert np.load("a-turned.npy").shape == (1, 2)
+
+
+def test_stray_bracket_in_a_number_is_a_clear_error(aclctl):
+    assert "size must be" in aclctl("run", "gaussian_blur", "u8:4,4", "size=3]5", status=1)

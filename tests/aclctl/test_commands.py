@@ -55,7 +55,7 @@ def test_status(aclctl):
     [
         (["run", "histgram", "u8:1"], 1, "did you mean 'histogram'?"),
         (["run", "histogram", "u8:1", "bnis=2"], 1, "did you mean 'bins'?"),
-        (["run", "histogram", "u8:1", "--backend", "opengl"], 1, "did you mean 'opencl'?"),
+        (["run", "histogram", "u8:1", "--backend", "opengl"], 2, "did you mean 'opencl'?"),
         (["pipe", "u8:1", "transpose ! ! transpose"], 1, "operator 2 of the chain is missing"),
         (["ops", "sobl"], 1, "did you mean 'sobel'?"),
         ([], 2, "command is missing"),

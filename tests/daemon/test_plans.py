@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from tests.daemon.plans import create, node, run_plan
-from tests.support.wire import RefusedError, inline
+from tests.support.wire import Buffer, RefusedError, inline
 
 IMAGE = np.zeros((4, 6), np.uint8)
 
@@ -107,3 +107,24 @@ def test_longest_chain(client, noise):
     assert_array_equal(run_plan(client, plan, image)[0], image)
     with pytest.raises(RefusedError, match="resource_exhausted"):
         create(client, {"0": image}, nodes, f"{most}")
+
+
+def test_in_place_through_two_attachments_of_one_file(client):
+    first = Buffer(client, 4)
+    array = first.array(np.uint8, (4,))
+    array[:] = [1, 2, 3, 4]
+    again = first.tensor(array) | {"buffer": first.attach(client)}
+    other = Buffer(client, 4)
+    nodes = [node("bitwise_not", "x", "y"), node("add", "x x", "z")]
+    plan = create(client, {"x": array}, nodes, "y z", backend="cpu")["plan"]
+    outputs = [again, other.tensor(other.bytes)]
+    client.call("plan.run", plan=plan, inputs=[first.tensor(array)], outputs=outputs)
+    assert (array.tolist(), other.bytes.tolist()) == ([254, 253, 252, 251], [2, 4, 6, 8])
+
+
+def test_folding_cannot_blow_a_small_constant_up(client):
+    nodes = [node("resize", "k", "0", width=300, height=300)]
+    nodes += [node("bitwise_not", f"{i}", f"{i + 1}") for i in range(100)]
+    plan = create(client, {}, nodes, "100", constants={"k": inline(np.uint8([[7]]))})
+    assert client.call("plan.explain", plan=plan["plan"])["memory"]["plan_bytes"] < 2 << 20
+    assert_array_equal(run_plan(client, plan)[0], np.full((300, 300), 7))

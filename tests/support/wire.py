@@ -8,6 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
+import weakref
 from pathlib import Path
 
 import msgpack
@@ -52,12 +53,15 @@ class Buffer:
     """Shared memory that is attached to a connection."""
 
     def __init__(self, client, size):
-        descriptor = os.memfd_create("test", os.MFD_ALLOW_SEALING)
-        os.ftruncate(descriptor, size)
-        fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK)
-        self.bytes = np.frombuffer(mmap.mmap(descriptor, size), np.uint8)
-        self.id = client.call("buffer.attach", descriptors=[descriptor])["buffer"]
-        os.close(descriptor)
+        self.file = os.fdopen(os.memfd_create("test", os.MFD_ALLOW_SEALING), "r+b")
+        weakref.finalize(self, self.file.close)
+        self.file.truncate(size)
+        fcntl.fcntl(self.file, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK)
+        self.bytes = np.frombuffer(mmap.mmap(self.file.fileno(), size), np.uint8)
+        self.id = self.attach(client)
+
+    def attach(self, client):
+        return client.call("buffer.attach", descriptors=[self.file.fileno()])["buffer"]
 
     def array(self, dtype, shape, offset=0):
         return np.ndarray(shape, dtype, self.bytes, offset)
