@@ -159,8 +159,7 @@ struct value *sliding_table(struct builder *builder, const struct sliding *slidi
                             builder_copy(builder, table, sizeof table));
 }
 
-/* Cuts an arbitrary list down to `count` numbers, or one, each among `choices` from `least` on. */
-static void tame(struct numbers *list, size_t count, int least, int choices)
+void sliding_tame(struct numbers *list, size_t count, int least, int choices)
 {
     list->count = list->count >= count ? count : min_size(list->count, 1);
     for (size_t i = 0; i < list->count; i++)
@@ -182,9 +181,9 @@ void sliding_example(struct sliding_parameters *parameters, struct tensor *input
         parameters->pads.count = 0;
     if (dice >> 56 & 1)
         parameters->dilations.count = 0;
-    tame(&parameters->strides, rank, 1, square ? 2 : 4);
-    tame(&parameters->dilations, rank, 1, 3);
-    tame(&parameters->pads, 2 * rank, 0, 4);
+    sliding_tame(&parameters->strides, rank, 1, square ? 2 : 4);
+    sliding_tame(&parameters->dilations, rank, 1, 3);
+    sliding_tame(&parameters->pads, 2 * rank, 0, 4);
 
     const size_t sizes[SPATIAL_AXES] = {1 + (dice >> 36 & 7), height % (rank == 3 ? 8 : 20),
                                         width % (rank == 1 ? 300 : 36)};

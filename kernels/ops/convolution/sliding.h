@@ -101,6 +101,9 @@ struct value *sliding_table(struct builder *builder, const struct sliding *slidi
 void sliding_example(struct sliding_parameters *parameters, struct tensor *input, size_t *kernel,
                      size_t channels, size_t height, size_t width);
 
+/* Cuts an arbitrary list down to `count` numbers, or one, each among `choices` from `least` on. */
+void sliding_tame(struct numbers *list, size_t count, int least, int choices);
+
 /* Where a tap of an output's window falls. Outside 0 to input - 1, it is in the padding. */
 static inline ptrdiff_t slide_position(const struct slide *slide, ptrdiff_t output, ptrdiff_t tap)
 {
