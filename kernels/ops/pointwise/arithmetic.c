@@ -159,10 +159,7 @@ static bool configure_opencl(struct builder *builder, const struct node *node)
     const struct arithmetic arithmetic = arithmetic_of(node);
     struct value *a = input_of(builder, 0), *b = second_operand(builder);
     const struct tensor *out = &node->outputs[0];
-    const struct broadcast both[] = {broadcast_of(&a->tensor, out), broadcast_of(&b->tensor, out)};
-    struct value *broadcasts =
-        builder_constant(builder, SHAPED(ACLD_U32, 2, sizeof(struct broadcast) / sizeof(uint32_t)),
-                         builder_copy(builder, both, sizeof both));
+    struct value *broadcasts = broadcast_table(builder, VALUES(a, b));
     const struct launch launch = {
         .program = &arithmetic_program,
         .kernel = "arithmetic",

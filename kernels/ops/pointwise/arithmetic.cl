@@ -69,3 +69,111 @@ kernel void arithmetic(global const void *first, global const void *second, glob
                       convert_long_sat(rounding == ROUNDING_NEAREST ? rint(result) : result),
                       overflow);
 }
+
+/* As in pairwise.h. */
+enum { DIVIDE, MODULO, REMAINDER, POWER, MINIMUM, MAXIMUM, PRELU, COMPARE };
+enum { WHEN_LESS = 1, WHEN_EQUAL = 2, WHEN_GREATER = 4, WHEN_UNORDERED = 8 };
+
+long whole_power(long base, long exponent)
+{
+    if (exponent < 0 && base != 1 && base != -1)
+        return 0;
+    ulong result = 1, square = base;
+    for (ulong bits = exponent; bits; bits >>= 1, square *= square)
+        result *= bits & 1 ? square : 1;
+    return result;
+}
+
+long pair_of_integers(int operation, long a, long b)
+{
+    const long divisor = b == 0 || b == -1 ? 1 : b;
+    switch (operation) {
+    case DIVIDE:
+        return divisor == b ? a / divisor : (long)((ulong)a * (ulong)b);
+    case MODULO:
+    case REMAINDER: {
+        const long rest = a % divisor;
+        return operation == MODULO && rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+    }
+    case POWER:
+        return whole_power(a, b);
+    case MINIMUM:
+        return min(a, b);
+    case MAXIMUM:
+        return max(a, b);
+    default:
+        return a < 0 ? (long)((ulong)a * (ulong)b) : a;
+    }
+}
+
+float pair_of_floats(int operation, float a, float b)
+{
+    switch (operation) {
+    case DIVIDE:
+        return divide_exactly(a, b);
+    case MODULO:
+    case REMAINDER: {
+        const float rest = fmod(a, b);
+        return operation == MODULO && rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+    }
+    case POWER:
+        return b == 2 ? a * a : pow(a, b);
+    case MINIMUM:
+        return a < b || isnan(a) ? a : b;
+    case MAXIMUM:
+        return a > b || isnan(a) ? a : b;
+    default:
+        return a < 0 ? a * b : a;
+    }
+}
+
+#define ORDER(a, b)                                                                                \
+    ((a) < (b) ? WHEN_LESS : (a) == (b) ? WHEN_EQUAL : (a) > (b) ? WHEN_GREATER : WHEN_UNORDERED)
+
+kernel void pairwise(global const void *first, global const void *second, global void *output,
+                     global const struct broadcast *broadcasts, int dtype, int second_type,
+                     uint count, int operation, int holds_when)
+{
+    const uint i = get_global_id(0);
+    if (i >= count)
+        return;
+    const uint j = source_index(&broadcasts[0], i), k = source_index(&broadcasts[1], i);
+    if (dtype == F16 || dtype == F32) {
+        const float a = load_float(dtype, first, j);
+        const float b = second_type == U32 || second_type == I64
+                            ? convert_float_rte(load_integer(second_type, second, k))
+                            : load_float(second_type, second, k);
+        if (operation == COMPARE)
+            ((global uchar *)output)[i] = (ORDER(a, b) & holds_when) != 0;
+        else
+            store_float(dtype, output, i, pair_of_floats(operation, a, b));
+        return;
+    }
+    const long a = load_integer(dtype, first, j), b = load_integer(second_type, second, k);
+    if (operation == COMPARE)
+        ((global uchar *)output)[i] = (ORDER(a, b) & holds_when) != 0;
+    else
+        store_integer(dtype, output, i, pair_of_integers(operation, a, b), OVERFLOW_WRAP);
+}
+
+#define COPY_ELEMENT(type) ((global type *)output)[i] = ((global const type *)chosen)[k]
+
+kernel void select_elements(global const uchar *condition, global const void *yes,
+                            global const void *no, global void *output,
+                            global const struct broadcast *broadcasts, uint count, int size)
+{
+    const uint i = get_global_id(0);
+    if (i >= count)
+        return;
+    const bool holds = condition[source_index(&broadcasts[0], i)];
+    global const void *chosen = holds ? yes : no;
+    const uint k = source_index(&broadcasts[holds ? 1 : 2], i);
+    if (size == 1)
+        COPY_ELEMENT(uchar);
+    else if (size == 2)
+        COPY_ELEMENT(ushort);
+    else if (size == 4)
+        COPY_ELEMENT(uint);
+    else
+        COPY_ELEMENT(ulong);
+}

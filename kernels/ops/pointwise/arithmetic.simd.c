@@ -75,7 +75,7 @@ ROW(or_bits, u8v, a | b)
 ROW(xor_bits, u8v, a ^ b)
 
 /* By type, and then by operation. */
-static row_function *const saturating[DTYPE_COUNT][AND] = {
+static combine_function *const saturating[DTYPE_COUNT][AND] = {
     [ACLD_U8]  = {add_u8,  subtract_u8,  absdiff_u8,  product_u8},
     [ACLD_I8]  = {add_i8,  subtract_i8,  absdiff_i8},
     [ACLD_U16] = {add_u16, subtract_u16, absdiff_u16, product_u16},
@@ -87,7 +87,7 @@ static row_function *const saturating[DTYPE_COUNT][AND] = {
 };
 
 /* Where wrapping takes a function of its own. */
-static row_function *const wrapping[DTYPE_COUNT][AND] = {
+static combine_function *const wrapping[DTYPE_COUNT][AND] = {
     [ACLD_U8]  = {add_8,  subtract_8},
     [ACLD_I8]  = {add_8,  subtract_8},
     [ACLD_U16] = {add_16, subtract_16},
@@ -99,13 +99,12 @@ static row_function *const wrapping[DTYPE_COUNT][AND] = {
 /* clang-format on */
 
 /* Masking an image at a scale of 1/255 is common enough to be spared the casts. */
-static void scaled_product_u8(const struct row *row)
+static void scaled_product_u8(const void *given, struct operand first, struct operand second,
+                              void *out, size_t count)
 {
-    const struct state state = *(const struct state *)row->state;
-    const uint8_t *first = row->in[0][0], *second = row->in[1][0];
-    uint8_t *out = row->out[0];
-    EACH_VECTOR(x, n, row->count, LANES_8, {
-        const u8v a = load_u8(first + x, n), b = load_u8(second + x, n);
+    const struct state state = *(const struct state *)given;
+    EACH_VECTOR(x, n, count, LANES_8, {
+        const u8v a = load_bytes(operand_at(first, x), n), b = load_bytes(operand_at(second, x), n);
         const u16v low = multiply_low_half_u8(a, b), high = multiply_high_half_u8(a, b);
         const u32v products[QUAD] = {widen_low_u16(low), widen_high_u16(low), widen_low_u16(high),
                                      widen_high_u16(high)};
@@ -125,7 +124,7 @@ static acld_dtype working_type(const struct arithmetic *how, acld_dtype to)
     return to == ACLD_BOOL ? ACLD_U8 : to;
 }
 
-static row_function *choose_row(const struct arithmetic *how, acld_dtype dtype)
+static combine_function *choose_row(const struct arithmetic *how, acld_dtype dtype)
 {
     if (how->operation >= AND)
         return how->operation == AND ? and_bits : how->operation == OR ? or_bits : xor_bits;
@@ -139,22 +138,17 @@ static row_function *choose_row(const struct arithmetic *how, acld_dtype dtype)
 bool TIERED(arithmetic_configure)(struct builder *builder, const struct node *node)
 {
     const struct arithmetic how = arithmetic_of(node);
-    const struct plane output = flat_plane(output_of(builder, 0));
-    const acld_dtype to = node->outputs[0].dtype, dtype = working_type(&how, to);
+    const acld_dtype dtype = working_type(&how, node->outputs[0].dtype);
     const struct state state = {dtype_size(dtype), how.shift, how.scale,
                                 how.overflow == OVERFLOW_WRAP, how.rounding == ROUNDING_NEAREST};
-    struct stage stage = {
+    const struct combination combination = {
         .run = choose_row(&how, dtype),
         .state = builder_copy(builder, &state, sizeof state),
-        .outputs = {dtype == to ? output : plane_like(builder, output, dtype)},
+        .takes = dtype,
+        .gives = dtype,
+        .back = {.overflow = how.overflow, .rounding = how.rounding},
         .cost = (how.operation == MULTIPLY ? 0.12 : 0.06) * (double)dtype_size(dtype),
-        .is_elementwise = true,
     };
-    struct value *operands[] = {input_of(builder, 0), second_operand(builder)};
-    for (size_t i = 0; i < COUNT_OF(operands); i++)
-        stage.taps[i].plane =
-            plane_as(builder, TIERED(broadcast_plane)(builder, operands[i], output), dtype);
-    const struct conversion back = {.overflow = how.overflow, .rounding = how.rounding};
-    return builder_add_stage(builder, &stage) &&
-           (dtype == to || TIERED(add_cast)(builder, back, stage.outputs[0], output));
+    return TIERED(add_combination)(builder, combination, input_of(builder, 0),
+                                   second_operand(builder));
 }

@@ -41,6 +41,15 @@ struct broadcast broadcast_of(const struct tensor *input, const struct tensor *o
     return broadcast;
 }
 
+struct value *broadcast_table(struct builder *builder, struct values inputs)
+{
+    struct broadcast *table = BUILDER_NEW(builder, struct broadcast, inputs.count);
+    for (size_t i = 0; table && i < inputs.count; i++)
+        table[i] = broadcast_of(&inputs.items[i]->tensor, &output_of(builder, 0)->tensor);
+    return builder_constant(
+        builder, SHAPED(ACLD_U32, inputs.count, sizeof *table / sizeof(uint32_t)), table);
+}
+
 size_t broadcast_index(const struct tensor *input, const struct tensor *output, size_t index)
 {
     size_t source = 0, stride = 1;

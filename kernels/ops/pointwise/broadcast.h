@@ -1,7 +1,7 @@
 /* Broadcasting, as NumPy has it: shapes align at their last axes, and an extent of 1 stretches. */
 #pragma once
 
-#include "base/tensor.h"
+#include "kernels/core/builder.h"
 
 /*
  * Where an input has the element for each place in an output. Neighbouring axes that both stretch,
@@ -19,6 +19,9 @@ bool broadcast_shape(const struct tensor *a, const struct tensor *b, struct tens
 
 /* The output is not empty. An outermost axis that stretches is left out: the rest repeats. */
 struct broadcast broadcast_of(const struct tensor *input, const struct tensor *output);
+
+/* For a launch: a constant with the struct for each of these inputs and the node's output. */
+struct value *broadcast_table(struct builder *builder, struct values inputs);
 
 /* For references, which do without the merging. */
 size_t broadcast_index(const struct tensor *input, const struct tensor *output, size_t index);

@@ -1,4 +1,6 @@
-/* Writes out the rows of a stretched input, so that the loops that follow need know of no shapes.
+/*
+ * Broadcasting for vector code. An input that is stretched in long runs is read where it lies. The
+ * rows of any other are written out. Either way the loops that follow know of no shapes.
  */
 #include "kernels/ops/pointwise/broadcast.h"
 #include "kernels/ops/pointwise/operand.h"
@@ -10,13 +12,13 @@ struct expansion {
     size_t row_count, size;
 };
 
-/* The two innermost axes make a sheet. Where the one with this number starts in the input. */
-static size_t sheet_start(const struct broadcast *broadcast, size_t sheet)
+/* Where a part starts in the input, if the axes below `axis` make up each part. */
+static size_t part_start(const struct broadcast *broadcast, uint32_t axis, uint32_t part)
 {
     size_t start = 0;
-    for (uint32_t axis = 2; axis < broadcast->rank; axis++) {
-        start += sheet % broadcast->extents[axis] * broadcast->strides[axis];
-        sheet /= broadcast->extents[axis];
+    for (; axis < broadcast->rank; axis++) {
+        start += (size_t)(part % broadcast->extents[axis]) * broadcast->strides[axis];
+        part /= broadcast->extents[axis];
     }
     return start;
 }
@@ -28,25 +30,33 @@ static void repeat_run(char *out, const char *end, const char *run, size_t lengt
         memcpy(out, run + skip, min_size(length - skip, (size_t)(end - out)));
 }
 
+INLINE u8v splat_element(const char *element, size_t size)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, element, size);
+    return size == 1   ? splat_u8((uint8_t)bits)
+           : size == 2 ? (u8v)splat_u16((uint16_t)bits)
+           : size == 4 ? (u8v)splat_u32((uint32_t)bits)
+                       : (u8v)(bits + (u64v){0});
+}
+
 /* Each element fills `length` bytes. What one store writes too much, the next overwrites. */
 INLINE void repeat_elements(char *out, const char *end, const char *in, size_t length, size_t skip,
                             size_t size)
 {
     for (; out < end; out += length - skip, skip = 0, in += size) {
-        uint64_t bits = 0;
-        memcpy(&bits, in, size);
-        const u8v copies = size == 1   ? splat_u8((uint8_t)bits)
-                           : size == 2 ? (u8v)splat_u16((uint16_t)bits)
-                           : size == 4 ? (u8v)splat_u32((uint32_t)bits)
-                                       : (u8v)(bits + (u64v){0});
-        ptrdiff_t x = 0;
-        do {
-            store_bytes(out + x, copies, end - out - x);
-            x += VECTOR_BYTES;
-        } while (x < (ptrdiff_t)(length - skip) && x < end - out);
+        const u8v copies = splat_element(in, size);
+        const ptrdiff_t room = end - out, wanted = (ptrdiff_t)(length - skip);
+        if (wanted + VECTOR_BYTES <= room)
+            for (ptrdiff_t x = 0; x < wanted; x += VECTOR_BYTES)
+                store_bytes(out + x, copies, VECTOR_BYTES);
+        else
+            for (ptrdiff_t x = 0; x < wanted && x < room; x += VECTOR_BYTES)
+                store_bytes(out + x, copies, room - x);
     }
 }
 
+/* The two innermost axes make a sheet. */
 static void expand_sheet(const struct expansion *expansion, const char *in, char *out, size_t first,
                          size_t count)
 {
@@ -76,8 +86,8 @@ static void expand(const struct row *row)
     for (size_t x = 0, count; x < fresh; x += count) {
         const size_t index = row->y * expansion->row_count + x;
         count = min_size(sheet - index % sheet, fresh - x);
-        expand_sheet(expansion, in + sheet_start(broadcast, index / sheet) * size, out + x * size,
-                     index % sheet, count);
+        expand_sheet(expansion, in + part_start(broadcast, 2, (uint32_t)(index / sheet)) * size,
+                     out + x * size, index % sheet, count);
     }
     for (size_t done = fresh; done < row->count; done *= 2)
         memcpy(out + done * size, out, min_size(done, row->count - done) * size);
@@ -115,4 +125,99 @@ struct plane TIERED(broadcast_plane)(struct builder *builder, struct value *inpu
     };
     builder_add_stage(builder, &stage);
     return plane;
+}
+
+struct pairing {
+    struct combination combination;
+    size_t in_size, out_size, row_count;
+    /* If one operand is read where it lies, which it is and how it is stretched. */
+    size_t side;
+    struct broadcast broadcast;
+};
+
+static void combine_rows(const struct row *row)
+{
+    const struct combination *combination = &((const struct pairing *)row->state)->combination;
+    combination->run(combination->state, (struct operand){row->in[0][0], -1},
+                     (struct operand){row->in[1][0], -1}, row->out[0], row->count);
+}
+
+static void fill_with(u8v *copies, size_t count, const char *element, size_t size)
+{
+    const u8v vector = size == 1   ? splat_element(element, 1)
+                       : size == 2 ? splat_element(element, 2)
+                       : size == 4 ? splat_element(element, 4)
+                                   : splat_element(element, 8);
+    for (size_t i = 0; i < count; i++)
+        copies[i] = vector;
+}
+
+/* Cuts the row where the stretched operand's innermost axis ends. */
+static void combine_runs(const struct row *row)
+{
+    const struct pairing *pairing = row->state;
+    const struct broadcast *broadcast = &pairing->broadcast;
+    const size_t size = pairing->in_size, length = broadcast->extents[0];
+    const uint32_t first = (uint32_t)(row->y * pairing->row_count);
+    uint32_t run = first / broadcast->extents[0], skip = first % broadcast->extents[0];
+    u8v copies[4];
+    for (size_t x = 0, count; x < row->count; x += count, run++, skip = 0) {
+        const char *start =
+            (const char *)row->whole[0]->data + part_start(broadcast, 1, run) * size;
+        const struct operand plain = {(const char *)row->in[0][0] + x * size, -1};
+        struct operand stretched = {(const char *)copies, 0};
+        if (broadcast->strides[0])
+            stretched = (struct operand){start + skip * size, -1};
+        else
+            fill_with(copies, COUNT_OF(copies), start, size);
+        count = min_size(length - skip, row->count - x);
+        pairing->combination.run(pairing->combination.state, pairing->side ? plain : stretched,
+                                 pairing->side ? stretched : plain,
+                                 (char *)row->out[0] + x * pairing->out_size, count);
+    }
+}
+
+/* A run costs a call, and far more if it ends in part of a vector. */
+static bool find_long_runs(struct pairing *pairing, const struct tensor *input,
+                           const struct tensor *output)
+{
+    enum { SHORTEST_EVEN_RUN = 512, SHORTEST_RUN = 2048 };
+    if (input->dtype != pairing->combination.takes || tensor_count(input) == tensor_count(output))
+        return false;
+    pairing->broadcast = broadcast_of(input, output);
+    if (pairing->broadcast.rank == 0)
+        pairing->broadcast.extents[0] = UINT32_MAX;
+    const size_t bytes = pairing->broadcast.extents[0] * pairing->in_size;
+    return bytes >= (bytes % CACHE_LINE ? SHORTEST_RUN : SHORTEST_EVEN_RUN);
+}
+
+bool TIERED(add_combination)(struct builder *builder, struct combination combination,
+                             struct value *a, struct value *b)
+{
+    const struct plane output = flat_plane(output_of(builder, 0));
+    const struct tensor *shape = &output.value->tensor;
+    const bool converts = combination.gives != shape->dtype;
+    struct pairing pairing = {combination, dtype_size(combination.takes),
+                              dtype_size(combination.gives), output.count};
+    struct stage stage = {
+        .run = combine_rows,
+        .outputs = {converts ? plane_like(builder, output, combination.gives) : output},
+        .cost = combination.cost,
+        .is_elementwise = true,
+    };
+    struct value *operands[] = {a, b};
+    for (size_t side = 0, taps = 0; side < COUNT_OF(operands); side++) {
+        if (!stage.whole[0] && find_long_runs(&pairing, &operands[side]->tensor, shape)) {
+            pairing.side = side;
+            stage.run = combine_runs;
+            stage.whole[0] = operands[side];
+            stage.is_elementwise = pairing.broadcast.rank == 0;
+        } else {
+            const struct plane rows = TIERED(broadcast_plane)(builder, operands[side], output);
+            stage.taps[taps++].plane = plane_as(builder, rows, combination.takes);
+        }
+    }
+    stage.state = builder_copy(builder, &pairing, sizeof pairing);
+    return builder_add_stage(builder, &stage) &&
+           (!converts || TIERED(add_cast)(builder, combination.back, stage.outputs[0], output));
 }

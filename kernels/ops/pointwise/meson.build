@@ -7,10 +7,18 @@ operators += [
   'bitwise_or',
   'bitwise_xor',
   'cast',
+  'compare',
+  'divide',
   'lookup_table',
   'magnitude',
+  'maximum',
+  'minimum',
+  'modulo',
   'multiply',
   'phase',
+  'power',
+  'prelu',
+  'select',
   'subtract',
   'threshold',
 ]
@@ -19,5 +27,7 @@ foreach name : ['accumulate', 'arithmetic', 'cast', 'lookup_table', 'polar', 'th
   simd_sources += files(name + '.simd.c')
   opencl_sources += files(name + '.cl')
 endforeach
-kernel_sources += files('broadcast.c')
-simd_sources += files('broadcast.simd.c')
+foreach name : ['broadcast', 'pairwise']
+  kernel_sources += files(name + '.c')
+  simd_sources += files(name + '.simd.c')
+endforeach

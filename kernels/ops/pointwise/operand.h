@@ -6,31 +6,58 @@
 
 typedef void row_function(const struct row *row);
 
+/* Elements to combine. With a mask of 0, four vectors' worth of copies stand for all of them. */
+struct operand {
+    const char *data;
+    ptrdiff_t mask;
+};
+
+INLINE const char *operand_at(struct operand operand, ptrdiff_t offset)
+{
+    return operand.data + (offset & operand.mask);
+}
+
+typedef void combine_function(const void *state, struct operand first, struct operand second,
+                              void *out, size_t count);
+
 /*
- * Defines a row function that makes each vector from the vectors `a` and `b` of two taps, and from
- * `state`, whose member `size` is the bytes in an element.
+ * Defines a combine function that makes each vector from the vectors `a` and `b`, and from `state`,
+ * whose member `size` is the bytes in an element.
  */
 #define COMBINE(name, holder, vector, expression)                                                  \
     INLINE u8v name##_vector(holder state, vector a, vector b)                                     \
     {                                                                                              \
         return (u8v)(expression);                                                                  \
     }                                                                                              \
-    static void name(const struct row *row)                                                        \
+    static void name(const void *given, struct operand first, struct operand second, void *out,    \
+                     size_t count)                                                                 \
     {                                                                                              \
-        const holder state = *(const holder *)row->state;                                          \
-        const char *first = row->in[0][0], *second = row->in[1][0];                                \
-        char *out = row->out[0];                                                                   \
-        EACH_VECTOR(x, n, row->count *state.size, CACHE_LINE, {                                    \
-            read_ahead(first + x);                                                                 \
-            read_ahead(second + x);                                                                \
-            read_ahead(out + x);                                                                   \
+        const holder state = *(const holder *)given;                                               \
+        EACH_VECTOR(x, n, count *state.size, CACHE_LINE, {                                         \
+            const char *a = operand_at(first, x), *b = operand_at(second, x);                      \
+            char *to = (char *)out + x;                                                            \
+            read_ahead(a);                                                                         \
+            read_ahead(b);                                                                         \
+            read_ahead(to);                                                                        \
             for (ptrdiff_t i = 0; i < n; i += VECTOR_BYTES)                                        \
-                store_bytes(out + x + i,                                                           \
-                            name##_vector(state, (vector)load_bytes(first + x + i, n - i),         \
-                                          (vector)load_bytes(second + x + i, n - i)),              \
+                store_bytes(to + i,                                                                \
+                            name##_vector(state, (vector)load_bytes(a + i, n - i),                 \
+                                          (vector)load_bytes(b + i, n - i)),                       \
                             n - i);                                                                \
         });                                                                                        \
     }
+
+struct combination {
+    combine_function *run;
+    const void *state;       /* lives as long as the plan */
+    acld_dtype takes, gives; /* the types that `run` works in */
+    struct conversion back;  /* from there to the output's */
+    double cost;
+};
+
+/* Adds the stages that make the node's output from two values that broadcast to it. */
+bool TIERED(add_combination)(struct builder *builder, struct combination combination,
+                             struct value *a, struct value *b);
 
 /* The same cut of a new temporary in another type. */
 static inline struct plane plane_like(struct builder *builder, struct plane plane, acld_dtype dtype)

@@ -23,16 +23,15 @@ COMBINE(l2_f32, struct angles, f32v, sqrt_f32(a * a + b * b))
 COMBINE(phase_f32, struct angles, f32v, folded(state, fine_angle(a, b, state.turn), b))
 /* clang-format on */
 
-static void phase_i16(const struct row *row)
+static void phase_i16(const void *state, struct operand xs, struct operand ys, void *out,
+                      size_t count)
 {
-    const struct angles angles = *(const struct angles *)row->state;
-    const void *xs = row->in[0][0], *ys = row->in[1][0];
-    void *out = row->out[0];
-    EACH_VECTOR(i, n, row->count, LANES_8, {
+    const struct angles angles = *(const struct angles *)state;
+    EACH_VECTOR(i, n, count, LANES_8, {
         f32v x[QUAD], y[QUAD];
         i32v steps[QUAD];
-        load_quad_as_f32(ACLD_I16, xs, i, x, n);
-        load_quad_as_f32(ACLD_I16, ys, i, y, n);
+        load_quad_as_f32(ACLD_I16, operand_at(xs, 2 * i), 0, x, n);
+        load_quad_as_f32(ACLD_I16, operand_at(ys, 2 * i), 0, y, n);
         for (int k = 0; k < QUAD; k++) {
             const f32v angle = folded(angles, rough_angle(x[k], y[k], angles.turn), y[k]);
             steps[k] = truncate_f32(angle + 0.5f) & UINT8_MAX;
@@ -47,21 +46,20 @@ bool TIERED(polar_configure)(struct builder *builder, const struct node *node)
     const bool is_i16 = node->inputs[0].dtype == ACLD_I16;
     const acld_dtype dtype = is_i16 ? ACLD_I16 : ACLD_F32;
     const struct angles angles = {dtype_size(dtype), polar_turn(node), polar->is_signed};
-    struct stage stage = {
+    struct combination combination = {
         .run = is_i16 ? l2_i16 : l2_f32,
         .state = builder_copy(builder, &angles, sizeof angles),
-        .outputs = {flat_plane(output_of(builder, 0))},
+        .takes = dtype,
+        .gives = node->outputs[0].dtype,
         .cost = 0.35,
-        .is_elementwise = true,
     };
     if (node->op->variant == PHASE) {
-        stage.run = is_i16 ? phase_i16 : phase_f32;
-        stage.cost = 0.6;
+        combination.run = is_i16 ? phase_i16 : phase_f32;
+        combination.cost = 0.6;
     } else if (polar->norm == NORM_L1) {
-        stage.run = is_i16 ? l1_i16 : l1_f32;
-        stage.cost = 0.06 * (double)dtype_size(dtype);
+        combination.run = is_i16 ? l1_i16 : l1_f32;
+        combination.cost = 0.06 * (double)dtype_size(dtype);
     }
-    for (size_t i = 0; i < node->input_count; i++)
-        stage.taps[i].plane = plane_as(builder, flat_plane(input_of(builder, i)), dtype);
-    return builder_add_stage(builder, &stage);
+    return TIERED(add_combination)(builder, combination, input_of(builder, 0),
+                                   input_of(builder, 1));
 }
