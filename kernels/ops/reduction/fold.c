@@ -57,7 +57,7 @@ static void fold_integers(const struct call *call, const struct window *window,
 bool add_round(struct builder *builder, const struct round *round, struct value *from,
                struct value *to)
 {
-    static fold_function *const tiers[] = {EVERY_TIER(fold_floats)};
+    static pass_function *const tiers[] = {EVERY_TIER(fold_floats)};
     const struct fold *fold = &round->fold;
     const bool are_floats = working_type(from) == ACLD_F32;
     const size_t results = line_count(fold->lines) * round->parts, inner = fold->lines.inner;

@@ -71,9 +71,7 @@ static inline enum fold_kind joining_kind(enum fold_kind kind)
 }
 
 /* A round on the CPU, over a window of its results. It reads the elements and the centres. */
-typedef void fold_function(const struct call *call, const struct window *window,
-                           const struct thread_info *thread);
-fold_function EVERY_TIER(fold_floats);
+pass_function EVERY_TIER(fold_floats);
 
 /* The most results that a tier folds side by side. */
 enum { FOLD_TILE = 512 };

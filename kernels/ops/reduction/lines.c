@@ -42,7 +42,26 @@ void pick_axes(struct numbers *axes, int rank)
     axes->count = count;
 }
 
-/* Has `cast` configure itself, with these two in place of the node's own tensors. */
+bool add_operator(struct builder *builder, const struct op *op, const struct setting *settings,
+                  size_t setting_count, struct values inputs, struct value *output)
+{
+    struct node *node = BUILDER_NEW(builder, struct node, 1);
+    if (!node || !node_init(node, op, settings, setting_count, inputs.count, builder->region,
+                            &builder->error))
+        return false;
+    for (size_t i = 0; i < inputs.count; i++)
+        node->inputs[i] = inputs.items[i]->tensor;
+    if (!node_validate(node, &builder->error))
+        return false;
+    const struct values own_inputs = builder->inputs, own_outputs = builder->outputs;
+    builder->inputs = inputs;
+    builder->outputs = VALUES(output);
+    const bool is_well = (builder->on_device ? op->opencl : op->cpu[builder->tier])(builder, node);
+    builder->inputs = own_inputs;
+    builder->outputs = own_outputs;
+    return is_well;
+}
+
 static bool add_cast(struct builder *builder, struct value *from, struct value *to,
                      enum overflow overflow)
 {
@@ -50,20 +69,7 @@ static bool add_cast(struct builder *builder, struct value *from, struct value *
         {text_of("to"), SETTING_TEXT, .text = text_of(dtype_name(to->tensor.dtype))},
         {text_of("overflow"), SETTING_TEXT, .text = text_of(overflow_names[overflow])},
     };
-    struct node node;
-    if (!node_init(&node, &cast_op, settings, COUNT_OF(settings), 1, builder->region,
-                   &builder->error))
-        return false;
-    node.inputs[0] = from->tensor;
-    node.outputs[0] = to->tensor;
-    const struct values inputs = builder->inputs, outputs = builder->outputs;
-    builder->inputs = VALUES(from);
-    builder->outputs = VALUES(to);
-    const bool is_well =
-        (builder->on_device ? cast_op.opencl : cast_op.cpu[builder->tier])(builder, &node);
-    builder->inputs = inputs;
-    builder->outputs = outputs;
-    return is_well;
+    return add_operator(builder, &cast_op, settings, COUNT_OF(settings), VALUES(from), to);
 }
 
 static struct value *in_working_type(struct builder *builder, struct value *value)

@@ -84,6 +84,5 @@ bool add_scan(struct builder *builder, struct scan scan, struct value *from, str
         .window = {.x = {0, count, step}},
         .cost = 20 + (double)(step * min_size(scan.part, scan.lines.length)),
     };
-    return builder->on_device ? builder_add_launch(builder, &launch)
-                              : builder_add_pass(builder, &pass);
+    return add_either(builder, &pass, &launch);
 }
