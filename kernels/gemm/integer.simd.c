@@ -169,14 +169,14 @@ INLINE u8v requantize(const u32v *sums, int vectors, const struct header *header
     return narrow_levels(levels, zero) ^ flip;
 }
 
-/* Stores `rows` rows of sums from memory, each `vectors` long, for the columns from x on. */
-static __attribute__((noinline)) void store_slowly(const struct context *context, size_t row,
-                                                   size_t rows, size_t x, const u32v *sums,
-                                                   size_t vectors, const struct header *headers)
+/* Stores the strip's sums from memory, where each row has `vectors` for the columns from x on. */
+static __attribute__((noinline)) void store_slowly(const struct context *context, size_t x,
+                                                   const u32v *sums, size_t vectors,
+                                                   const struct header *headers)
 {
     const size_t count = min_size(vectors * LANES_32, context->strip->columns - x);
-    char *to = context->output + row * context->pitch;
-    for (size_t i = 0; i < rows; i++, sums += vectors, to += context->pitch) {
+    char *to = context->output;
+    for (size_t i = 0; i < context->strip->rows; i++, sums += vectors, to += context->pitch) {
         if (context->gives_bytes) {
             const i16v zero = context->output_zero;
             const u8v bytes = vectors == QUAD
@@ -210,6 +210,9 @@ INLINE void take_units(tile sums, int rows, int vectors, const uint8_t *const *a
             for (int j = 0; j < vectors; j++)
                 sums[i][j] = dot_add(sums[i][j], factors[i], unit, b[unit * VECTORS + j]);
         }
+        /* Else GCC starts a whole round's loads at once, and spills sums to make room. */
+        if (by_lane)
+            __asm__ volatile("" ::: "memory");
     }
 }
 
@@ -218,6 +221,8 @@ INLINE void accumulate(tile sums, int rows, int vectors, const struct strip *str
 {
     const size_t bytes = divide_up(strip->depth, UNIT_DEPTH) * UNIT_BYTES;
     const size_t rounded = bytes - bytes % (ROUND * UNIT_BYTES);
+    /* Prefetching the panels that are in use would only add to the traffic. */
+    const size_t ahead_step = strip->ahead == strip->panels ? 0 : VECTORS * VECTOR_BYTES;
     const void *const *taps = strip->a, *const *end = taps + strip->taps * TILE_ROWS;
     do {
         const uint8_t *a[TILE_ROWS];
@@ -227,9 +232,9 @@ INLINE void accumulate(tile sums, int rows, int vectors, const struct strip *str
         size_t k = 0;
         for (; k < rounded; k += ROUND * UNIT_BYTES, b += ROUND * VECTORS) {
             UNROLLED
-            for (int line = 0; line < VECTORS * VECTOR_BYTES;
-                 line += CACHE_LINE, ahead += CACHE_LINE)
-                __builtin_prefetch(ahead, 0, 2);
+            for (int line = 0; line < VECTORS * VECTOR_BYTES; line += CACHE_LINE)
+                __builtin_prefetch(ahead + line, 0, 2);
+            ahead += ahead_step;
             take_units(sums, rows, vectors, a, k, b, ROUND);
         }
         _Pragma("GCC unroll 1") for (; k < bytes; k += UNIT_BYTES, b += VECTORS)
@@ -282,7 +287,7 @@ INLINE void multiply_tiles(const struct context *context, size_t x, size_t end, 
             UNROLLED
             for (int n = 0; n < rows * VECTORS; n++)
                 spilled[n / VECTORS][n % VECTORS] = sums[n / VECTORS][n % vectors];
-            store_slowly(context, 0, strip->rows, x, spilled[0], VECTORS, headers);
+            store_slowly(context, x, (const u32v *)spilled, VECTORS, headers);
         }
     }
 }
@@ -352,34 +357,40 @@ static void pack_depthwise(const struct block_to_pack *block)
     }
 }
 
+static void multiply_depthwise_panel(const struct context *context, size_t x)
+{
+    const struct strip *strip = context->strip;
+    const struct header *headers =
+        (const void *)((const char *)strip->panels + x / LANES_8 * strip->panel_bytes);
+    const lane_weight *weights = (const lane_weight *)(headers + QUAD);
+    const size_t rows = strip->rows, taps = strip->taps, channel = strip->column + x;
+    const bool is_simple = context->gives_bytes && x + LANES_8 <= strip->columns;
+    const void *const *a = strip->a;
+    char *to = context->output + x;
+    u32v starts[QUAD], spilled[DEPTHWISE_ROWS][QUAD];
+    for (int j = 0; j < QUAD; j++)
+        starts[j] = headers[j].start - headers[j].b_sum * context->a_zero;
+    for (size_t i = 0; i < rows; i++, to += context->pitch) {
+        u32v sums[QUAD] = {starts[0], starts[1], starts[2], starts[3]};
+        for (size_t tap = 0; tap < taps; tap++)
+            multiply_add_quad(sums, (const uint8_t *)a[tap * DEPTHWISE_ROWS + i] + channel,
+                              weights + tap * LANES_8);
+        if (is_simple)
+            store_bytes(to, requantize(sums, QUAD, headers, context->output_zero, context->flip),
+                        LANES_8);
+        for (int j = 0; !is_simple && j < QUAD; j++)
+            spilled[i][j] = sums[j];
+    }
+    if (!is_simple)
+        store_slowly(context, x, (const u32v *)spilled, QUAD, headers);
+}
+
 static void multiply_depthwise(const struct strip *strip)
 {
     struct context context;
     start_strip(&context, strip);
-    const size_t rows = strip->rows, taps = strip->taps, columns = strip->columns;
-    const void *const *a = strip->a;
-    for (size_t x = 0; x < columns; x += LANES_8) {
-        const struct header *headers =
-            (const void *)((const char *)strip->panels + x / LANES_8 * strip->panel_bytes);
-        const lane_weight *weights = (const lane_weight *)(headers + QUAD);
-        const size_t channel = strip->column + x;
-        u32v starts[QUAD];
-        for (int j = 0; j < QUAD; j++)
-            starts[j] = headers[j].start - headers[j].b_sum * context.a_zero;
-        for (size_t i = 0; i < rows; i++) {
-            u32v sums[QUAD] = {starts[0], starts[1], starts[2], starts[3]};
-            for (size_t tap = 0; tap < taps; tap++)
-                multiply_add_quad(sums, (const uint8_t *)a[tap * DEPTHWISE_ROWS + i] + channel,
-                                  weights + tap * LANES_8);
-            if (context.gives_bytes)
-                store_bytes(context.output + i * context.pitch + x,
-                            requantize(sums, QUAD, headers, context.output_zero, context.flip),
-                            (ptrdiff_t)(columns - x));
-            else
-                store_slowly(&context, i, 1, x, (u32v[]){sums[0], sums[1], sums[2], sums[3]}, QUAD,
-                             headers);
-        }
-    }
+    for (size_t x = 0; x < strip->columns; x += LANES_8)
+        multiply_depthwise_panel(&context, x);
 }
 
 static const struct microkernel dense_kernel = {
