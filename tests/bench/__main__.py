@@ -5,10 +5,17 @@ import os
 
 import cv2
 
-from tests.bench import int8, operators, products, scaling, service
+from tests.bench import int8, operators, products, scaling, service, windows
 from tests.support.wire import Daemon
 
-PARTS = [*service.PARTS, *products.PARTS, *int8.PARTS, "scaling", *operators.FAMILIES]
+PARTS = [
+    *service.PARTS,
+    *products.PARTS,
+    *windows.PARTS,
+    *int8.PARTS,
+    "scaling",
+    *operators.FAMILIES,
+]
 SIZES = [(640, 480), (1920, 1080), (3840, 2160)]
 
 
@@ -40,7 +47,7 @@ def main():
         with daemon.connect() as client:
             tier = client.call("stats")["tier"]
         print(f"acld on {tier}, OpenCV {cv2.__version__}; {options.threads} threads on each side")
-        for name, part in (service.PARTS | products.PARTS | int8.PARTS).items():
+        for name, part in (service.PARTS | products.PARTS | windows.PARTS | int8.PARTS).items():
             if name in options.parts:
                 part(daemon, options)
         if families := [part for part in options.parts if part in operators.FAMILIES]:

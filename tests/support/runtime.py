@@ -33,6 +33,8 @@ def onnx_run(op_type, *arrays, outputs=1, **attributes):
     names = ["" if x is None else f"x{index}" for index, x in enumerate(arrays)]
     feeds = {name: np.asarray(x) for name, x in zip(names, arrays, strict=True) if name}
     wanted = [f"y{index}" for index in range(outputs)]
+    if "auto_pad" in attributes:
+        attributes["auto_pad"] = attributes["auto_pad"].upper()
     node = helper.make_node(op_type, names, wanted, **attributes)
     results = open_session([node], feeds, wanted).run(None, feeds)
     return results[0] if outputs == 1 else results
