@@ -9,9 +9,11 @@ if host_machine.cpu_family() == 'aarch64' and add_languages('cpp', required: fal
       'geometry.cpp',
       'hog.cpp',
       'motion.cpp',
+      'norm.cpp',
       'oracle.cpp',
       'pointwise.cpp',
       'rank.cpp',
+      'spectral.cpp',
       'statistics.cpp',
       'warp.cpp',
     )
