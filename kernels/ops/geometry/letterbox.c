@@ -68,8 +68,8 @@ bool letterbox_add(struct builder *builder, const struct node *node, resize_func
 {
     const struct letterbox *letterbox = node->parameters;
     struct value *picture = builder_temporary(builder, letterbox->picture);
-    const struct pick pick =
-        placing_pick(builder, &letterbox->placing, picture, output_of(builder, 0));
+    const struct places places = placing_places(&letterbox->placing);
+    const struct pick pick = places_pick(builder, &places, picture, output_of(builder, 0));
     return add_resize(builder, &letterbox->resize, input_of(builder, 0), picture) &&
            add_pick(builder, &pick);
 }

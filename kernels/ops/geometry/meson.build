@@ -1,19 +1,21 @@
-operators += ['crop', 'flip', 'letterbox', 'normalize', 'pad', 'resize']
+operators += ['crop', 'flip', 'interpolate', 'letterbox', 'normalize', 'pad', 'resize']
 kernel_sources += files(
+  'interpolate.c',
   'letterbox.c',
   'normalize.c',
   'pick.c',
   'rearrange.c',
   'resize.c',
   'route.c',
+  'sampling.c',
   'weights.c',
 )
 simd_sources += files(
   'halve.simd.c',
+  'interpolate.simd.c',
   'letterbox.simd.c',
   'normalize.simd.c',
   'pick.simd.c',
-  'rearrange.simd.c',
   'resize.simd.c',
 )
-opencl_sources += files('normalize.cl', 'pick.cl', 'resize.cl')
+opencl_sources += files('interpolate.cl', 'normalize.cl', 'pick.cl', 'resize.cl')

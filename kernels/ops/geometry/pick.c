@@ -1,5 +1,6 @@
 #include "kernels/ops/geometry/pick.h"
 
+#include "kernels/ops/shape/strided.h"
 #include "kernels/ops/shape/words.h"
 
 extern const struct program pick_program;
@@ -36,4 +37,96 @@ bool pick_add_opencl(struct builder *builder, const struct pick *pick)
                       INTEGER(pick->from.count * size / word.bytes)},
     };
     return builder_add_launch(builder, &launch);
+}
+
+/* The source of `index` along the axes from `first` up to `last`, taken together, or -1. */
+static ptrdiff_t source_along(const struct places *places, const struct tensor *from,
+                              const struct tensor *to, int first, int last, size_t index)
+{
+    ptrdiff_t source = 0, step = 1;
+    for (int axis = last - 1; axis >= first; axis--) {
+        const ptrdiff_t place =
+            places->along(places->context, axis, index % to->shape[axis], from->shape[axis]);
+        if (place < 0)
+            return -1;
+        source += place * step;
+        step *= (ptrdiff_t)from->shape[axis];
+        index /= to->shape[axis];
+    }
+    return source;
+}
+
+void places_reference(const struct places *places, const struct tensor *from,
+                      const struct tensor *to)
+{
+    const size_t size = dtype_size(to->dtype);
+    for (size_t i = 0; i < tensor_count(to); i++) {
+        const ptrdiff_t source = source_along(places, from, to, 0, to->rank, i);
+        if (source < 0)
+            element_set(to->dtype, to->data, i, places->constant);
+        else
+            memcpy((char *)to->data + i * size, (char *)from->data + (size_t)source * size, size);
+    }
+}
+
+static const int32_t *tabulate(struct builder *builder, const struct places *places,
+                               const struct tensor *from, const struct tensor *to, int first,
+                               int last)
+{
+    const size_t count = tensor_extent(to, first, last);
+    int32_t *sources = BUILDER_NEW(builder, int32_t, count);
+    for (size_t i = 0; sources && i < count; i++)
+        sources[i] = (int32_t)source_along(places, from, to, first, last, i);
+    return sources;
+}
+
+static struct plane plane_along(struct value *value, int axis)
+{
+    const struct tensor *tensor = &value->tensor;
+    return (struct plane){
+        .value = value,
+        .height = tensor_extent(tensor, 0, axis),
+        .count = tensor_extent(tensor, axis, tensor->rank),
+        .channels = tensor_extent(tensor, axis + 1, tensor->rank),
+    };
+}
+
+static bool keeps_axis(const struct places *places, const struct tensor *from,
+                       const struct tensor *to, int axis)
+{
+    const size_t length = from->shape[axis];
+    bool keeps = length == to->shape[axis];
+    for (size_t i = 0; keeps && i < length; i++)
+        keeps = places->along(places->context, axis, i, length) == (ptrdiff_t)i;
+    return keeps;
+}
+
+/* Columns run along the last axis that changes, or a later one if rows are long enough by then. */
+struct pick places_pick(struct builder *builder, const struct places *places, struct value *from,
+                        struct value *to)
+{
+    enum { LONG_ROW = 1024 };
+    const struct tensor *input = &from->tensor, *output = &to->tensor;
+    int axis = output->rank - 1;
+    while (axis > 1 && tensor_extent(output, axis, output->rank) < LONG_ROW &&
+           keeps_axis(places, input, output, axis))
+        axis--;
+    return (struct pick){
+        .from = plane_along(from, axis),
+        .to = plane_along(to, axis),
+        .rows = tabulate(builder, places, input, output, 0, axis),
+        .columns = tabulate(builder, places, input, output, axis, axis + 1),
+        .has_constant = places->has_constant,
+        .constant = places->constant,
+    };
+}
+
+bool places_add(struct builder *builder, const struct places *places)
+{
+    static pick_function *const tiers[] = {EVERY_TIER(pick_add)};
+    struct value *from = input_of(builder, 0), *to = output_of(builder, 0);
+    if (to->tensor.rank == 0)
+        return strided_fill(builder, from, to, strided_whole(&to->tensor));
+    const struct pick pick = places_pick(builder, places, from, to);
+    return (builder->on_device ? pick_add_opencl : tiers[builder->tier])(builder, &pick);
 }

@@ -19,3 +19,22 @@ const void *pick_constant_row(struct builder *builder, const struct pick *pick);
 
 typedef bool pick_function(struct builder *builder, const struct pick *pick);
 pick_function EVERY_TIER(pick_add), pick_add_opencl;
+
+/* A tensor of any rank, each of whose axes is picked on its own. */
+struct places {
+    /* The source of an output index on an axis that had `length`, or -1 for the constant. */
+    ptrdiff_t (*along)(const void *context, int axis, size_t index, size_t length);
+    const void *context;
+    bool has_constant;
+    double constant;
+};
+
+void places_reference(const struct places *places, const struct tensor *from,
+                      const struct tensor *to);
+
+/* For a rank of 1 or more. */
+struct pick places_pick(struct builder *builder, const struct places *places, struct value *from,
+                        struct value *to);
+
+/* Picks the builder's output from its input, on either backend. */
+bool places_add(struct builder *builder, const struct places *places);

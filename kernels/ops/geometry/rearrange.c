@@ -1,94 +1,47 @@
 #include "kernels/ops/geometry/rearrange.h"
 
 #include <math.h>
-#include <string.h>
 
-/* The place of `index` along the axes from `first` up to `last`, taken together, or -1. */
-static ptrdiff_t source_along(const struct placing *placing, const struct tensor *from,
-                              const struct tensor *to, int first, int last, size_t index)
+#include "kernels/core/network.h"
+#include "kernels/ops/shape/coordinates.h"
+#include "kernels/ops/shape/strided.h"
+
+static ptrdiff_t place_along(const void *context, int axis, size_t index, size_t length)
 {
-    ptrdiff_t source = 0, step = 1;
-    for (int axis = last - 1; axis >= first; axis--) {
-        const ptrdiff_t length = (ptrdiff_t)from->shape[axis];
-        const ptrdiff_t i = (ptrdiff_t)(index % to->shape[axis]) - placing->before[axis];
-        const ptrdiff_t place = border_index(
-            placing->border.mode, placing->is_reversed[axis] ? length - 1 - i : i, length);
-        if (place < 0)
-            return -1;
-        source += place * step;
-        step *= length;
-        index /= to->shape[axis];
-    }
-    return source;
+    const struct placing *placing = context;
+    const int64_t before = placing->before[axis], period = placing->period[axis];
+    const ptrdiff_t i = (ptrdiff_t)index - before, first = before < 0 ? -before : 0;
+    if (period)
+        return first + ((i - first) % period + period) % period;
+    return border_index(placing->border.mode,
+                        placing->is_reversed[axis] ? (ptrdiff_t)length - 1 - i : i,
+                        (ptrdiff_t)length);
 }
 
+struct places placing_places(const struct placing *placing)
+{
+    return (struct places){place_along, placing, placing->border.mode == BORDER_CONSTANT,
+                           placing->border.value};
+}
+
+/* Each operator's parameters start with a struct placing, which validate fills in. */
 static void reference(const struct node *node, const struct tensor *inputs,
                       const struct tensor *outputs)
 {
-    const struct placing *placing = node->parameters;
-    const size_t size = dtype_size(outputs->dtype);
-    for (size_t i = 0; i < tensor_count(outputs); i++) {
-        const ptrdiff_t source = source_along(placing, inputs, outputs, 0, outputs->rank, i);
-        if (source < 0)
-            element_set(outputs->dtype, outputs->data, i, placing->border.value);
-        else
-            memcpy((char *)outputs->data + i * size, (char *)inputs->data + (size_t)source * size,
-                   size);
-    }
+    const struct places places = placing_places(node->parameters);
+    places_reference(&places, inputs, outputs);
 }
 
-static const int32_t *tabulate(struct builder *builder, const struct placing *placing,
-                               const struct tensor *from, const struct tensor *to, int first,
-                               int last)
+static bool configure(struct builder *builder, const struct node *node)
 {
-    const size_t count = tensor_extent(to, first, last);
-    int32_t *sources = BUILDER_NEW(builder, int32_t, count);
-    for (size_t i = 0; sources && i < count; i++)
-        sources[i] = (int32_t)source_along(placing, from, to, first, last, i);
-    return sources;
-}
-
-static struct plane plane_along(struct value *value, int axis)
-{
-    const struct tensor *tensor = &value->tensor;
-    return (struct plane){
-        .value = value,
-        .height = tensor_extent(tensor, 0, axis),
-        .count = tensor_extent(tensor, axis, tensor->rank),
-        .channels = tensor_extent(tensor, axis + 1, tensor->rank),
-    };
-}
-
-/* Columns run along the last axis that changes, and all after it make one pixel. */
-struct pick placing_pick(struct builder *builder, const struct placing *placing, struct value *from,
-                         struct value *to)
-{
-    const struct tensor *input = &from->tensor, *output = &to->tensor;
-    int axis = output->rank - 1;
-    while (axis > 1 && input->shape[axis] == output->shape[axis] && !placing->before[axis] &&
-           !placing->is_reversed[axis])
-        axis--;
-    return (struct pick){
-        .from = plane_along(from, axis),
-        .to = plane_along(to, axis),
-        .rows = tabulate(builder, placing, input, output, 0, axis),
-        .columns = tabulate(builder, placing, input, output, axis, axis + 1),
-        .has_constant = placing->border.mode == BORDER_CONSTANT,
-        .constant = placing->border.value,
-    };
-}
-
-static bool configure_opencl(struct builder *builder, const struct node *node)
-{
-    const struct pick pick =
-        placing_pick(builder, node->parameters, input_of(builder, 0), output_of(builder, 0));
-    return pick_add_opencl(builder, &pick);
+    const struct places places = placing_places(node->parameters);
+    return places_add(builder, &places);
 }
 
 #define REARRANGES(op)                                                                             \
     .parameters = op##_parameters, .parameters_size = sizeof(struct op),                           \
-    .validate = validate_##op, .reference = reference, .cpu = {EVERY_TIER(rearrange_configure)},   \
-    .opencl = configure_opencl
+    .validate = validate_##op, .reference = reference, .cpu = {ANY_TIER(configure)},               \
+    .opencl = configure
 
 struct crop {
     struct placing placing;
@@ -161,10 +114,18 @@ const struct op flip_op = {
     REARRANGES(flip),
 };
 
+/* A border mode that only `pad` has. */
+enum { BORDER_WRAP = BORDER_REFLECT101 + 1 };
+
 struct pad {
     struct placing placing;
-    struct numbers pads;
+    struct numbers pads, axes;
+    int border;
+    double border_value;
+    bool has_moved; /* the channels are last, though the lists still speak of axis 1 */
 };
+
+static const char *const pad_border_names[] = {"replicate", "constant", "reflect101", "wrap", NULL};
 
 static const struct parameter pad_parameters[] = {
     {PARAMETER(struct pad, pads, NUMBERS,
@@ -173,54 +134,84 @@ static const struct parameter pad_parameters[] = {
                "number for all four"),
      .presence = PRESENCE_REQUIRED, .minimum = -INT32_MAX, .maximum = INT32_MAX,
      .most_items = 2 * ACLD_MAX_RANK},
-    BORDER_PARAMETERS(struct placing),
+    AXES_PARAMETER(struct pad),
+    {PARAMETER(struct pad, border, CHOICE,
+               "what lies outside; ONNX calls replicate edge, and reflect101 reflect"),
+     .choices = pad_border_names},
+    {PARAMETER(struct pad, border_value, NUMBER, "the value of a constant border"),
+     .minimum = -INFINITY, .maximum = INFINITY},
     {0},
 };
+
+static bool pad_axis(struct pad *pad, struct tensor *tensor, int axis, int64_t before,
+                     int64_t after, struct error *error)
+{
+    const int64_t old = (int64_t)tensor->shape[axis], length = before + old + after;
+    const int64_t kept = old + (before < 0 ? before : 0) + (after < 0 ? after : 0);
+    const bool wraps = pad->border == BORDER_WRAP;
+    if (length < 0)
+        return refuse(error, "'pads' removes more than the %zu elements of axis %d", (size_t)old,
+                      axis);
+    if ((wraps ? kept : old) <= 0 && length > 0 && pad->border != BORDER_CONSTANT)
+        return refuse(error, "axis %d is empty, so only border=constant can fill it", axis);
+    tensor->shape[axis] = (size_t)length;
+    pad->placing.before[axis] = before;
+    pad->placing.period[axis] = wraps ? kept : 0;
+    return true;
+}
 
 static bool validate_pad(struct node *node, struct error *error)
 {
     struct pad *pad = node->parameters;
     const struct tensor *input = &node->inputs[0];
-    struct tensor *output = &node->outputs[0];
     const size_t count = pad->pads.count, rank = (size_t)input->rank;
-    const size_t axes = count == 1 ? min_size(2, rank) : count / 2;
-    if (axes == 0 || axes > rank || (count > 1 && count % 2))
+    const size_t padded = count > 1         ? count / 2
+                          : pad->axes.count ? pad->axes.count
+                                            : min_size(2, rank);
+    int axes[ACLD_MAX_RANK];
+    if (padded > rank || (count > 1 && count % 2) || (count == 0) != (rank == 0))
         return refuse(error, "'pads' has %zu values, and takes two for each axis of %s", count,
                       tensor_phrase(input).string);
+    if (!resolve_axes(axes, pad->axes, padded, input->rank, error))
+        return false;
 
-    *output = *input;
-    for (size_t axis = 0; axis < axes; axis++) {
-        const double before = pad->pads.items[axis % count];
-        const double after = pad->pads.items[(axes + axis) % count];
-        const double length = before + (double)input->shape[axis] + after;
+    const int mode = pad->border == BORDER_WRAP ? BORDER_REPLICATE : pad->border;
+    pad->placing = (struct placing){.border = {(enum border_mode)mode, pad->border_value}};
+    node->outputs[0] = *input;
+    for (size_t i = 0; count > 0 && i < padded; i++) {
+        const double before = pad->pads.items[i % count];
+        const double after = pad->pads.items[(padded + i) % count];
+        const int axis = pad->has_moved ? (int)moved_axis(axes[i], input->rank) : axes[i];
         if (before != floor(before) || after != floor(after))
             return refuse(error, "'pads' must be whole numbers");
-        if (length < 0)
-            return refuse(error, "'pads' removes more than the %zu elements of axis %zu",
-                          input->shape[axis], axis);
-        if (input->shape[axis] == 0 && length > 0 && pad->placing.border.mode != BORDER_CONSTANT)
-            return refuse(error, "axis %zu is empty, so only border=constant can fill it", axis);
-        output->shape[axis] = (size_t)length;
-        pad->placing.before[axis] = (int64_t)before;
+        if (!pad_axis(pad, node->outputs, axis, (int64_t)before, (int64_t)after, error))
+            return false;
     }
     return true;
 }
 
+static uint32_t move_pad(struct node *node)
+{
+    ((struct pad *)node->parameters)->has_moved = true;
+    return 1;
+}
+
 static void example_pad(struct node *node, size_t height, size_t width)
 {
-    struct numbers *pads = &((struct pad *)node->parameters)->pads;
-    const size_t rank = (size_t)node->inputs[0].rank;
-    if (pads->count > 1)
-        pads->count = 2 * min_size(pads->count / 2, rank);
-    for (size_t i = 0; i < pads->count; i++)
-        ((double *)pads->items)[i] = trunc(fmod(pads->items[i], rank > 3 ? 3 : 40));
+    struct pad *pad = node->parameters;
+    const size_t rank = (size_t)node->inputs[0].rank, count = pad->pads.count;
+    double *pads = shorten_list(&pad->pads, count > 1 ? 2 * min_size(count / 2, rank) : 1);
+    example_axes(&pad->axes, pad->pads.count / 2, rank);
+    for (size_t i = 0; i < pad->pads.count; i++)
+        pads[i] = trunc(fmod(pads[i], rank > 3 ? 3 : 40));
 }
 
 const struct op pad_op = {
     .name = "pad",
     .doc = "Surrounds a tensor with a border.",
-    .inputs = {{"input", "of any type, with one axis or more", ANY_TYPE}},
+    .inputs = {{"input", "of any type and shape", ANY_TYPE}},
     .outputs = {{"output", "of the same type and rank"}},
     REARRANGES(pad),
+    .to_channels_last = move_pad,
     .example = example_pad,
 };

@@ -8,10 +8,7 @@ struct placing {
     int64_t before[ACLD_MAX_RANK];
     bool is_reversed[ACLD_MAX_RANK];
     struct border border;
+    int64_t period[ACLD_MAX_RANK]; /* if not 0, what is kept of the axis repeats instead */
 };
 
-struct pick placing_pick(struct builder *builder, const struct placing *placing, struct value *from,
-                         struct value *to);
-
-/* Their parameters start with a struct placing, which validate fills in. */
-DECLARE_TIERS(rearrange_configure)
+struct places placing_places(const struct placing *placing);
