@@ -18,6 +18,7 @@
 
 /* Fewer rows than the least would only wait for each other's multiplications. */
 enum { VECTORS = 2, TILE_COLUMNS = VECTORS * LANES_32, LEAST_ROWS = 4, ROUND = 4 };
+enum { SLAB_DEPTH = 1152 };
 
 typedef f32v tile[TILE_ROWS][VECTORS];
 
@@ -56,6 +57,17 @@ static void pack(const struct block_to_pack *block)
         }
 }
 
+/* Left to choose among x86's three forms, GCC moves the sums between registers and spills some. */
+INLINE f32v add_product(f32v sum, f32v a, f32v b)
+{
+#if defined(X86)
+    __asm__("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+#else
+    return multiply_add_f32(a, b, sum);
+#endif
+}
+
 INLINE void take_step(tile sums, int rows, int vectors, const float *const *a, size_t k,
                       const f32v *b)
 {
@@ -64,7 +76,7 @@ INLINE void take_step(tile sums, int rows, int vectors, const float *const *a, s
         const f32v factor = splat_f32(a[i][k]);
         UNROLLED
         for (int j = 0; j < vectors; j++)
-            sums[i][j] = multiply_add_f32(factor, b[j], sums[i][j]);
+            sums[i][j] = add_product(sums[i][j], factor, b[j]);
     }
 }
 
@@ -91,9 +103,12 @@ INLINE void take_round(tile sums, int rows, int vectors, const float *const *a, 
 #endif
 }
 
-INLINE void accumulate(tile sums, int rows, int vectors, const struct strip *strip, const f32v *b,
-                       const char *ahead)
+INLINE void accumulate(tile sums, int rows, int vectors, const struct strip *strip, size_t start)
 {
+    const f32v *b = (const void *)((const char *)strip->panels + start);
+    const bool looks_ahead = start / ROUND < strip->ahead_bytes;
+    const char *ahead = looks_ahead ? (const char *)strip->ahead + start / ROUND : (const char *)b;
+    const size_t pace = looks_ahead ? VECTORS * VECTOR_BYTES : 0;
     const size_t depth = strip->depth, rounded = depth - depth % ROUND;
     const void *const *taps = strip->a, *const *end = taps + strip->taps * TILE_ROWS;
     do {
@@ -102,7 +117,7 @@ INLINE void accumulate(tile sums, int rows, int vectors, const struct strip *str
         for (int i = 0; i < rows; i++)
             a[i] = taps[i];
         size_t k = 0;
-        for (; k < rounded; k += ROUND, b += ROUND * VECTORS, ahead += VECTORS * VECTOR_BYTES) {
+        for (; k < rounded; k += ROUND, b += ROUND * VECTORS, ahead += pace) {
             UNROLLED
             for (int line = 0; line < VECTORS * VECTOR_BYTES; line += CACHE_LINE)
                 __builtin_prefetch(ahead + line, 0, 2);
@@ -151,6 +166,17 @@ INLINE void add_rows(tile sums, int rows, int vectors, const float *from, size_t
         UNROLLED
         for (int j = 0; j < vectors; j++)
             sums[i][j] += load_f32(from + j * LANES_32, LANES_32);
+    }
+}
+
+/* The last element's line, since the tile before has brought the first's if they differ. */
+INLINE void prefetch_rows(const float *from, size_t pitch, int rows)
+{
+    UNROLLED
+    for (int i = 0; i < rows; i++, from += pitch) {
+        UNROLLED
+        for (int x = TILE_COLUMNS - 1; x >= 0; x -= CACHE_LINE / (int)sizeof(float))
+            __builtin_prefetch(from + x, 1);
     }
 }
 
@@ -204,13 +230,14 @@ INLINE void multiply_tiles(const struct strip *strip, const struct store *store,
                            size_t end, int rows, int vectors)
 {
     for (; x < end; x += TILE_COLUMNS) {
-        const size_t start = x / TILE_COLUMNS * strip->panel_bytes;
+        prefetch_rows(store->output + x, store->pitch, rows);
+        if (store->residual)
+            prefetch_rows(store->residual + x, store->pitch, rows);
         tile sums;
         UNROLLED
         for (int i = 0; i < rows * vectors; i++)
             sums[i / vectors][i % vectors] = splat_f32(0);
-        accumulate(sums, rows, vectors, strip, (const void *)((const char *)strip->panels + start),
-                   (const char *)strip->ahead + start / ROUND);
+        accumulate(sums, rows, vectors, strip, x / TILE_COLUMNS * strip->panel_bytes);
         if (store->is_simple && strip->rows == (size_t)rows &&
             x + (size_t)vectors * LANES_32 <= strip->columns) {
             store_tile(sums, rows, vectors, store, x, strip->resumes);
@@ -273,16 +300,33 @@ const struct microkernel TIERED(f32_microkernel) = {
     .columns = TILE_COLUMNS,
     .depth_step = 1,
     .element_bytes = sizeof(float),
-    .slab_depth = 1152,
+    .slab_depth = SLAB_DEPTH,
     .cost = 0.2 / LANES_32,
     .pack = pack,
     .multiply = multiply,
 };
 
+/*
+ * A shallower slab has wider blocks, so A is read fewer times and B is packed from longer runs, but
+ * the output is revisited more often. Patches overlap, which makes A cheap to read again.
+ */
+static size_t choose_slab_depth(const struct gemm *gemm)
+{
+    enum { FEW_ROWS = 64 };
+    if (gemm->patches)
+        return 2 * (size_t)SLAB_DEPTH;
+    if (gemm->b.value->storage == STORAGE_CONSTANT)
+        return SLAB_DEPTH;
+    return gemm->rows <= FEW_ROWS && gemm->b.column_stride == 1 ? SLAB_DEPTH / 4
+                                                                : SLAB_DEPTH * 2 / 3;
+}
+
 bool TIERED(add_blocked_product)(struct builder *builder, struct gemm *gemm)
 {
+    struct microkernel microkernel = TIERED(f32_microkernel);
+    microkernel.slab_depth = choose_slab_depth(gemm);
     const struct nest nest = {
-        .microkernel = &TIERED(f32_microkernel),
+        .microkernel = &microkernel,
         .store_reads = VALUES(addend_or_a(gemm), residual_or_a(gemm)),
     };
     return nest_add(builder, gemm, &nest);

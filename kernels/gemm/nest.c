@@ -1,7 +1,7 @@
 #include "kernels/gemm/nest.h"
 
-/* Leaves room in a second-level cache of 512 KiB for the next block, and for A to pass through. */
-enum { BLOCK_BYTES = 192 << 10 };
+/* A second-level cache of 512 KiB keeps room for A, and for a next block that is being fetched. */
+enum { HELD_BLOCK_BYTES = 256 << 10, FETCHED_BLOCK_BYTES = 192 << 10 };
 enum { LEAST_SLAB_DEPTH = 32, MOST_SLABS = 64, STRIPS_THAT_PREFETCH = 4 };
 
 /* A multiplying pass reads these, then the store's reads, then the packer's if it packs. */
@@ -103,6 +103,28 @@ static void find_taps(const struct patch_axis axes[PATCH_AXES], const int64_t co
         }
 }
 
+/* Whether `count` places from this one are on one line, and no tap passes either end of it. */
+static bool is_inside_line(const struct patch_axis *axis, size_t place, size_t count)
+{
+    const int64_t first = axis->start + (int64_t)place * axis->stride;
+    const int64_t last = first + (int64_t)(count - 1) * axis->stride;
+    const int64_t reach = (int64_t)(axis->taps - 1) * axis->dilation;
+    return place + count <= (size_t)axis->places && first + (reach < 0 ? reach : 0) >= 0 &&
+           last + (reach > 0 ? reach : 0) < axis->extent;
+}
+
+static void follow_first_row(const struct slab *slab, size_t count, size_t step,
+                             const void *padding, const void **rows)
+{
+    const size_t spacing = slab->kernel.rows;
+    for (size_t tap = slab->taps; tap > 0; tap--, rows += spacing) {
+        const char *row = rows[0];
+        const size_t distance = row == padding ? 0 : step;
+        for (size_t i = 1; i < spacing; i++)
+            rows[i] = row += i < count ? distance : 0;
+    }
+}
+
 static void find_patches(const struct slab *slab, const struct strip *strip, const char *a,
                          const void *padding, const void **rows)
 {
@@ -115,7 +137,9 @@ static void find_patches(const struct slab *slab, const struct strip *strip, con
         image /= (uint32_t)axes[axis].places;
         image_bytes *= (size_t)axes[axis].extent;
     }
-    for (size_t i = 0; i < slab->kernel.rows; i++) {
+    const bool is_regular =
+        is_inside_line(&axes[PATCH_AXES - 1], place[PATCH_AXES - 1], strip->rows);
+    for (size_t i = 0; i < (is_regular ? 1 : slab->kernel.rows); i++) {
         int64_t corner[PATCH_AXES];
         for (int axis = 0; axis < PATCH_AXES; axis++)
             corner[axis] = axes[axis].start + (int64_t)place[axis] * axes[axis].stride;
@@ -128,6 +152,9 @@ static void find_patches(const struct slab *slab, const struct strip *strip, con
             place[axis] = 0;
         image += axis < 0;
     }
+    if (is_regular)
+        follow_first_row(slab, strip->rows, (size_t)axes[PATCH_AXES - 1].stride * pixel_bytes,
+                         padding, rows);
 }
 
 static void find_rows(const struct slab *slab, const struct call *call, const struct strip *strip,
@@ -161,6 +188,23 @@ static const char *panels_of(const struct call *call, struct held *held, size_t 
     return held->panels;
 }
 
+/* A network's weights come from memory, so a block's last strips fetch the next block. The others
+ * fetch the next rows of A. */
+static void look_ahead(const struct slab *slab, struct strip *strip, size_t strips_left,
+                       size_t block_bytes)
+{
+    const size_t fetchers = min_size(STRIPS_THAT_PREFETCH, slab->strips.count);
+    if (slab->is_packed && strips_left < fetchers) {
+        strip->ahead_bytes = block_bytes / STRIPS_THAT_PREFETCH;
+        strip->ahead = (const char *)strip->panels + block_bytes +
+                       (fetchers - 1 - strips_left) * strip->ahead_bytes;
+    } else {
+        const bool adjoins = !slab->gemm.patches && slab->gemm.a.row_stride == slab->depth;
+        strip->ahead_bytes = adjoins ? strip->rows * slab->depth * slab->a_size : 0;
+        strip->ahead = (const char *)strip->a[0] + strip->ahead_bytes;
+    }
+}
+
 static void multiply_block(const struct call *call, struct held *held, size_t batch, size_t block,
                            struct range strips)
 {
@@ -187,16 +231,11 @@ static void multiply_block(const struct call *call, struct held *held, size_t ba
         .resumes = slab->start > 0,
         .finishes = slab->start + slab->depth == slab->gemm.depth,
     };
-    /* A network's weights come from memory, so a block's last strips fetch the next block. */
-    const size_t fetchers = slab->is_packed ? STRIPS_THAT_PREFETCH : 0;
-    const size_t first_fetcher = slab->strips.count - min_size(fetchers, slab->strips.count);
     for (size_t i = strips.start; i < strips.end; i++) {
         strip.row = share_start(slab->strips, i);
         strip.rows = share_start(slab->strips, i + 1) - strip.row;
-        strip.ahead = i < first_fetcher
-                          ? packed
-                          : packed + bytes + (i - first_fetcher) * (bytes / STRIPS_THAT_PREFETCH);
         find_rows(slab, call, &strip, rows);
+        look_ahead(slab, &strip, slab->strips.count - 1 - i, bytes);
         slab->kernel.multiply(&strip);
     }
 }
@@ -217,7 +256,8 @@ static void multiply(const struct call *call, const struct window *window,
 static size_t count_blocks(const struct slab *slab, size_t threads)
 {
     const struct gemm *gemm = &slab->gemm;
-    const size_t count = divide_up(slab->panels, max_size(BLOCK_BYTES / slab->panel_bytes, 1));
+    const size_t bytes = slab->is_packed ? FETCHED_BLOCK_BYTES : HELD_BLOCK_BYTES;
+    const size_t count = divide_up(slab->panels, max_size(bytes / slab->panel_bytes, 1));
     const bool by_columns = gemm->batches < threads && gemm->columns * slab->taps > gemm->rows;
     return min_size(by_columns ? round_up(count, threads) : count, slab->panels);
 }
@@ -310,6 +350,7 @@ static struct slab *new_slab(struct builder *builder, const struct gemm *gemm,
         .state = nest->state,
         .store_read_count = nest->store_reads.count,
         .start = start,
+
         .depth = depth,
         .taps = gemm_taps(gemm),
         .a_size = dtype_size(gemm->a.value->tensor.dtype),

@@ -33,8 +33,10 @@ struct strip {
     const void *const *a;
     const void *panels;
     size_t panel_bytes;
-    const void *ahead; /* worth prefetching: a quarter as many bytes as the panels have */
-    void *output;      /* the whole tensor's elements */
+    /* Worth prefetching, at a quarter of the pace at which the panels are read. */
+    const void *ahead;
+    size_t ahead_bytes;
+    void *output; /* the whole tensor's elements */
     size_t batch, row, column;
     size_t rows, columns, taps, depth;
     bool resumes;  /* the output holds the sums of earlier slabs */

@@ -108,7 +108,17 @@ struct thin {
     size_t part_depth, parts;
 };
 
-enum { STREAMS = 8 };
+enum { STREAMS = 4 };
+
+/* A line is too short for the processor's own prefetching to get up to speed. */
+INLINE void prefetch_next(const float *lines, size_t at, size_t stride, size_t count)
+{
+    if (at % (CACHE_LINE / sizeof(float)))
+        return;
+    UNROLLED
+    for (size_t i = count; i < 2 * count; i++)
+        __builtin_prefetch(lines + i * stride + at, 0, 2);
+}
 
 /* Sums `count` columns of B, each along memory, weighed by `a`. */
 INLINE void dot_columns(const float *a, const float *b, size_t stride, size_t depth, float *sums,
@@ -118,6 +128,7 @@ INLINE void dot_columns(const float *a, const float *b, size_t stride, size_t de
     size_t k = 0;
     for (; k + LANES_32 <= depth; k += LANES_32) {
         const f32v factors = load_f32(a + k, LANES_32);
+        prefetch_next(b, k, stride, count);
         UNROLLED
         for (size_t i = 0; i < count; i++)
             totals[i] =
@@ -149,6 +160,7 @@ INLINE void add_weighed_rows(const float *a, const float *b, size_t stride, size
     size_t x = 0;
     for (; x + LANES_32 <= columns; x += LANES_32) {
         f32v total = load_f32(sums + x, LANES_32);
+        prefetch_next(b, x, stride, count);
         UNROLLED
         for (size_t i = 0; i < count; i++)
             total = multiply_add_f32(factors[i], load_f32(b + i * stride + x, LANES_32), total);
@@ -239,7 +251,7 @@ static void join_parts(const struct call *call, const struct window *window,
 
 bool TIERED(add_thin_product)(struct builder *builder, struct gemm *gemm)
 {
-    enum { STEP_ELEMENTS = 1 << 16, WIDEST = 1024 };
+    enum { STEP_ELEMENTS = 1 << 17, WIDEST = 4096 };
     const size_t step = gemm->b.row_stride == 1 ? STREAMS : WIDEST;
     const size_t width = min_size(step, gemm->columns);
     const size_t part_depth = round_up(STEP_ELEMENTS / width, LANES_32);

@@ -92,8 +92,8 @@ void product_example(size_t height, size_t width, size_t salt, size_t sizes[3])
     if ((dice >> 50 & 31) == 0) {
         const bool is_long = dice >> 49 & 1;
         sizes[0] = 1;
-        sizes[1] = is_long ? 1 + width % 12 : 1000 + width;
-        sizes[2] = is_long ? 9000 + height : 60 + height % 40;
+        sizes[1] = is_long ? 4 : 4090 + width;
+        sizes[2] = is_long ? 9000 + height : 30 + height % 5;
     }
 }
 
