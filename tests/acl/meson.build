@@ -8,6 +8,7 @@ if host_machine.cpu_family() == 'aarch64' and add_languages('cpp', required: fal
       'filter.cpp',
       'geometry.cpp',
       'hog.cpp',
+      'maths.cpp',
       'motion.cpp',
       'norm.cpp',
       'oracle.cpp',
