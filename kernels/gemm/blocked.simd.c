@@ -80,6 +80,15 @@ INLINE void take_step(tile sums, int rows, int vectors, const float *const *a, s
     }
 }
 
+/* Given an intrinsic, GCC takes the lanes apart in the integer registers. Unless the order is
+ * fixed, it puts steps of one sum side by side, which stalls a core that runs in order. */
+#define TAKE_LANE(lane)                                                                            \
+    UNROLLED                                                                                       \
+    for (int i = 0; i < rows * vectors; i++)                                                       \
+    __asm__ volatile("fmla %0.4s, %1.4s, %2.s[" #lane "]"                                          \
+                     : "+w"(sums[i / vectors][i % vectors])                                        \
+                     : "w"(b[(lane)*VECTORS + i % vectors]), "w"(factors[i / vectors]))
+
 INLINE void take_round(tile sums, int rows, int vectors, const float *const *a, size_t k,
                        const f32v *b)
 {
@@ -87,21 +96,20 @@ INLINE void take_round(tile sums, int rows, int vectors, const float *const *a, 
     f32v factors[TILE_ROWS];
     UNROLLED
     for (int i = 0; i < rows; i++)
-        factors[i] = load_f32(a[i] + k, ROUND);
-    UNROLLED
-    for (int lane = 0; lane < ROUND; lane++) {
-        UNROLLED
-        for (int i = 0; i < rows * vectors; i++) {
-            f32v *sum = &sums[i / vectors][i % vectors];
-            *sum = vfmaq_n_f32(*sum, b[lane * VECTORS + i % vectors], factors[i / vectors][lane]);
-        }
-    }
+        factors[i] = vld1q_f32(a[i] + k);
+    TAKE_LANE(0);
+    TAKE_LANE(1);
+    TAKE_LANE(2);
+    TAKE_LANE(3);
 #else
     UNROLLED
     for (size_t step = 0; step < ROUND; step++)
         take_step(sums, rows, vectors, a, k + step, b + step * VECTORS);
 #endif
 }
+
+/* Keeps GCC from working out, at some length, where a pointer will be once a loop is over. */
+#define OBSCURE(pointer) __asm__("" : "+r"(pointer))
 
 INLINE void accumulate(tile sums, int rows, int vectors, const struct strip *strip, size_t start)
 {
@@ -116,15 +124,19 @@ INLINE void accumulate(tile sums, int rows, int vectors, const struct strip *str
         UNROLLED
         for (int i = 0; i < rows; i++)
             a[i] = taps[i];
-        size_t k = 0;
-        for (; k < rounded; k += ROUND, b += ROUND * VECTORS, ahead += pace) {
+        for (size_t k = 0; k < rounded; k += ROUND, b += ROUND * VECTORS, ahead += pace) {
+            OBSCURE(b);
+            OBSCURE(ahead);
             UNROLLED
             for (int line = 0; line < VECTORS * VECTOR_BYTES; line += CACHE_LINE)
                 __builtin_prefetch(ahead + line, 0, 2);
             take_round(sums, rows, vectors, a, k, b);
         }
-        _Pragma("GCC unroll 1") for (; k < depth; k++, b += VECTORS)
+        ROLLED
+        for (size_t k = rounded; k < depth; k++, b += VECTORS) {
+            OBSCURE(b);
             take_step(sums, rows, vectors, a, k, b);
+        }
         taps += TILE_ROWS;
     } while (taps < end);
 }
@@ -133,9 +145,10 @@ INLINE void accumulate(tile sums, int rows, int vectors, const struct strip *str
 struct store {
     float *output;
     size_t pitch;
+    size_t columns;               /* that can be stored so, which may be none */
     const float *bias, *residual; /* or NULL */
     float low, high;
-    bool clamps, is_simple;
+    bool has_low, has_high;
 };
 
 static struct store store_of(const struct strip *strip)
@@ -143,19 +156,20 @@ static struct store store_of(const struct strip *strip)
     const struct gemm *gemm = strip->gemm;
     const struct matrix *addend = &gemm->addend;
     const size_t at = matrix_index(&gemm->output, strip->batch, strip->row, strip->column);
-    struct store store = {(float *)strip->output + at, gemm->output.row_stride, .is_simple = true};
+    struct store store = {(float *)strip->output + at, gemm->output.row_stride, strip->columns};
     if (!strip->finishes)
         return store;
-    if (addend->value) {
-        store.is_simple = addend->row_stride == 0 && addend->column_stride == 1 && gemm->beta == 1;
+    if (addend->value && (addend->row_stride != 0 || addend->column_stride != 1 || gemm->beta != 1))
+        store.columns = 0;
+    else if (addend->value)
         store.bias = (const float *)strip->reads[STORE_ADDEND].data +
                      matrix_index(addend, strip->batch, 0, strip->column);
-    }
     if (gemm->finish->residual)
         store.residual = (const float *)strip->reads[STORE_RESIDUAL].data + at;
     store.low = gemm->finish->low;
     store.high = gemm->finish->high;
-    store.clamps = store.low != -INFINITY || store.high != INFINITY;
+    store.has_high = store.high != INFINITY;
+    store.has_low = store.has_high || store.low != -INFINITY;
     return store;
 }
 
@@ -169,11 +183,14 @@ INLINE void add_rows(tile sums, int rows, int vectors, const float *from, size_t
     }
 }
 
-/* The last element's line, since the tile before has brought the first's if they differ. */
-INLINE void prefetch_rows(const float *from, size_t pitch, int rows)
+/* For the next strip's tile. It is the last element's line, since the first's has been asked for.
+ */
+INLINE void prefetch_below(const float *from, size_t pitch, int rows)
 {
+    from += (size_t)rows * pitch;
     UNROLLED
     for (int i = 0; i < rows; i++, from += pitch) {
+        OBSCURE(from);
         UNROLLED
         for (int x = TILE_COLUMNS - 1; x >= 0; x -= CACHE_LINE / (int)sizeof(float))
             __builtin_prefetch(from + x, 1);
@@ -195,56 +212,59 @@ INLINE void store_tile(tile sums, int rows, int vectors, const struct store *sto
 {
     if (resumes)
         add_rows(sums, rows, vectors, store->output + x, store->pitch);
-    if (store->bias)
-        add_rows(sums, rows, vectors, store->bias + x, 0);
-    if (store->residual)
+    if (store->residual) {
         add_rows(sums, rows, vectors, store->residual + x, store->pitch);
-    if (store->clamps) {
-        const f32v low = splat_f32(store->low), high = splat_f32(store->high);
+        prefetch_below(store->residual + x, store->pitch, rows);
+    }
+    if (store->has_low) {
         UNROLLED
         for (int i = 0; i < rows * vectors; i++)
-            sums[i / vectors][i % vectors] = clamp_sums(sums[i / vectors][i % vectors], low, high);
+            sums[i / vectors][i % vectors] =
+                at_least(sums[i / vectors][i % vectors], splat_f32(store->low));
     }
+    if (store->has_high) {
+        UNROLLED
+        for (int i = 0; i < rows * vectors; i++)
+            sums[i / vectors][i % vectors] =
+                at_most(sums[i / vectors][i % vectors], splat_f32(store->high));
+    }
+    prefetch_below(store->output + x, store->pitch, rows);
     store_rows(sums, rows, vectors, store->output + x, store->pitch);
-}
-
-/* For a tile at an edge, or an addend that is more than a bias. */
-static __attribute__((noinline)) void store_slowly(const struct strip *strip,
-                                                   const struct store *store, size_t x, float *sums)
-{
-    const size_t count = min_size(TILE_COLUMNS, strip->columns - x);
-    for (size_t i = 0; i < strip->rows; i++, sums += TILE_COLUMNS) {
-        float *to = store->output + i * store->pitch + x;
-        for (size_t j = 0; strip->resumes && j < count; j++)
-            sums[j] += to[j];
-        const struct span span = {strip->batch, strip->row + i, strip->column + x, count};
-        if (store->bias || store->residual || store->clamps)
-            TIERED(store_sums)(strip->gemm, strip->reads, span, sums, strip->output);
-        else
-            memcpy(to, sums, count * sizeof(float));
-    }
 }
 
 /* The tiles that start from column x up to `end`. */
 INLINE void multiply_tiles(const struct strip *strip, const struct store *store, size_t x,
                            size_t end, int rows, int vectors)
 {
+    const size_t simple = strip->rows == (size_t)rows ? store->columns : 0;
     for (; x < end; x += TILE_COLUMNS) {
-        prefetch_rows(store->output + x, store->pitch, rows);
-        if (store->residual)
-            prefetch_rows(store->residual + x, store->pitch, rows);
+        const bool is_simple = x + (size_t)vectors * LANES_32 <= simple;
         tile sums;
         UNROLLED
-        for (int i = 0; i < rows * vectors; i++)
-            sums[i / vectors][i % vectors] = splat_f32(0);
+        for (int j = 0; j < vectors; j++) {
+            const f32v first = is_simple && store->bias
+                                   ? load_f32(store->bias + x + j * LANES_32, LANES_32)
+                                   : splat_f32(0);
+            UNROLLED
+            for (int i = 0; i < rows; i++)
+                sums[i][j] = first;
+        }
         accumulate(sums, rows, vectors, strip, x / TILE_COLUMNS * strip->panel_bytes);
-        if (store->is_simple && strip->rows == (size_t)rows &&
-            x + (size_t)vectors * LANES_32 <= strip->columns) {
+        if (is_simple) {
             store_tile(sums, rows, vectors, store, x, strip->resumes);
         } else {
             float spilled[TILE_ROWS * TILE_COLUMNS];
             store_rows(sums, rows, vectors, spilled, TILE_COLUMNS);
-            store_slowly(strip, store, x, spilled);
+            const struct sums edge = {spilled,
+                                      TILE_COLUMNS,
+                                      strip->batch,
+                                      strip->row,
+                                      strip->column + x,
+                                      strip->rows,
+                                      min_size(TILE_COLUMNS, strip->columns - x),
+                                      strip->resumes,
+                                      strip->finishes};
+            TIERED(store_sums)(strip->gemm, strip->reads, &edge, strip->output);
         }
     }
 }
@@ -290,8 +310,10 @@ static void multiply(const struct strip *strip)
         narrow_tiles(strip, &store, wide, columns);
 
     const struct finish *finish = strip->gemm->finish;
+    if (!finish->map || !strip->finishes)
+        return;
     const size_t joined = store.pitch == columns ? strip->rows : 1;
-    for (size_t i = 0; strip->finishes && finish->map && i < strip->rows; i += joined)
+    for (size_t i = 0; i < strip->rows; i += joined)
         finish->map(finish->map_state, store.output + i * store.pitch, joined * columns);
 }
 

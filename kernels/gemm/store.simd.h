@@ -8,24 +8,43 @@
 /* Its panels are floats, [taps, depth, columns]. With no addend or residual it reads no more. */
 extern const struct microkernel TIERED(f32_microkernel);
 
-/* Lets NaN through. */
-INLINE f32v clamp_sums(f32v sums, f32v low, f32v high)
+#define ROLLED _Pragma("GCC unroll 1")
+
+/* These let NaN through. */
+INLINE f32v at_least(f32v sums, f32v low)
 {
 #if defined(SIMD_neon)
-    return vminq_f32(vmaxq_f32(sums, low), high);
+    return vmaxq_f32(sums, low);
 #else
-    return min_f32(high, max_f32(low, sums));
+    return max_f32(low, sums);
 #endif
 }
 
-/* Part of a row of the output. */
-struct span {
-    size_t batch, row, column, count;
+INLINE f32v at_most(f32v sums, f32v high)
+{
+#if defined(SIMD_neon)
+    return vminq_f32(sums, high);
+#else
+    return min_f32(high, sums);
+#endif
+}
+
+INLINE f32v clamp_sums(f32v sums, f32v low, f32v high)
+{
+    return at_most(at_least(sums, low), high);
+}
+
+/* For a rectangle of the output, and already scaled by alpha. */
+struct sums {
+    const float *values;
+    size_t pitch;
+    size_t batch, row, column, rows, columns;
+    bool resumes, finishes; /* as in a strip */
 };
 
-/* Adds the addend and the residual to sums that alpha has scaled, clamps them and stores them. */
+/* The store in all its generality, but for the map. */
 void TIERED(store_sums)(const struct gemm *gemm, const struct tensor reads[STORE_READS],
-                        struct span span, const float *sums, float *output);
+                        const struct sums *sums, float *output);
 
 /* Copies between floats with any strides and rows that are `pitch` apart, times `scale`. */
 void TIERED(copy_floats)(const float *from, size_t row_stride, size_t column_stride, float *to,

@@ -4,22 +4,67 @@
 
 enum { BLOCK_FLOATS = BLOCK_BYTES / sizeof(float) };
 
-void TIERED(store_sums)(const struct gemm *gemm, const struct tensor reads[STORE_READS],
-                        struct span span, const float *sums, float *output)
+/* Every strip may end in a part of a vector, so the calls in simd/partial.h would be too slow. */
+INLINE f32v load_some(const float *from, size_t count)
 {
-    const size_t at = matrix_index(&gemm->output, span.batch, span.row, span.column);
-    const size_t stride = gemm->addend.column_stride;
-    const float *addend = reads[STORE_ADDEND].data, *residual = reads[STORE_RESIDUAL].data;
-    addend += matrix_index(&gemm->addend, span.batch, span.row, span.column);
-    const f32v low = splat_f32(gemm->finish->low), high = splat_f32(gemm->finish->high);
-    EACH_VECTOR(x, n, span.count, LANES_32, {
-        f32v vector = load_f32(sums + x, n);
-        if (gemm->addend.value)
-            vector += gemm->beta * (stride ? load_f32(addend + x, n) : splat_f32(*addend));
-        if (gemm->finish->residual)
-            vector += load_f32(residual + at + x, n);
-        store_f32(output + at + x, clamp_sums(vector, low, high), n);
-    });
+    if (count >= LANES_32)
+        return load_f32(from, LANES_32);
+#if defined(SIMD_avx512)
+    return load_f32(from, (ptrdiff_t)count);
+#elif defined(SIMD_avx2)
+    return _mm256_maskload_ps(from, (native)((i32v){0, 1, 2, 3, 4, 5, 6, 7} < (int32_t)count));
+#else
+    return (f32v){from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
+#endif
+}
+
+INLINE void store_some(float *to, f32v vector, size_t count)
+{
+    if (count >= LANES_32) {
+        store_f32(to, vector, LANES_32);
+        return;
+    }
+#if defined(SIMD_avx512)
+    store_f32(to, vector, (ptrdiff_t)count);
+#else
+    const char *from = (const char *)&vector;
+    UNROLLED
+    for (size_t part = LANES_32 / 2; part > 0; part /= 2)
+        if (count & part) {
+            memcpy(to, from, part * sizeof(float));
+            to += part;
+            from += part * sizeof(float);
+        }
+#endif
+}
+
+void TIERED(store_sums)(const struct gemm *gemm, const struct tensor reads[STORE_READS],
+                        const struct sums *given, float *output)
+{
+    const struct sums sums = *given;
+    const struct finish *finish = sums.finishes ? gemm->finish : &no_finish;
+    const struct matrix shape = gemm->addend;
+    const float *residual = finish->residual ? reads[STORE_RESIDUAL].data : NULL;
+    const float *addend = sums.finishes && shape.value ? reads[STORE_ADDEND].data : NULL;
+    const f32v low = splat_f32(finish->low), high = splat_f32(finish->high);
+    const f32v beta = splat_f32(gemm->beta);
+    const size_t pitch = gemm->output.row_stride;
+    for (size_t x = 0; x < sums.columns; x += LANES_32) {
+        const size_t count = sums.columns - x;
+        size_t at = matrix_index(&gemm->output, sums.batch, sums.row, sums.column + x);
+        size_t added = matrix_index(&shape, sums.batch, sums.row, sums.column + x);
+        for (size_t y = 0; y < sums.rows; y++, at += pitch, added += shape.row_stride) {
+            f32v vector = load_some(sums.values + y * sums.pitch + x, count);
+            if (sums.resumes)
+                vector += load_some(output + at, count);
+            if (addend)
+                vector += beta * (shape.column_stride ? load_some(addend + added, count)
+                                                      : splat_f32(addend[added]));
+            if (residual)
+                vector += load_some(residual + at, count);
+            store_some(output + at, clamp_sums(vector, low, high), count);
+        }
+    }
 }
 
 void TIERED(copy_floats)(const float *from, size_t row_stride, size_t column_stride, float *to,
@@ -138,13 +183,14 @@ INLINE void dot_columns(const float *a, const float *b, size_t stride, size_t de
     UNROLLED
     for (size_t i = 0; i < count; i++)
         kept[i] = totals[i];
-    _Pragma("GCC unroll 1") for (size_t i = 0; i < count; i++)
-    {
+    ROLLED
+    for (size_t i = 0; i < count; i++) {
         float sum = 0;
         for (int lane = 0; lane < LANES_32; lane++)
             sum += kept[i][lane];
-        _Pragma("GCC unroll 1") for (size_t rest = k; rest < depth; rest++) sum +=
-            a[rest] * b[i * stride + rest];
+        ROLLED
+        for (size_t rest = k; rest < depth; rest++)
+            sum += a[rest] * b[i * stride + rest];
         sums[i] = sum;
     }
 }
@@ -166,8 +212,10 @@ INLINE void add_weighed_rows(const float *a, const float *b, size_t stride, size
             total = multiply_add_f32(factors[i], load_f32(b + i * stride + x, LANES_32), total);
         store_f32(sums + x, total, LANES_32);
     }
-    _Pragma("GCC unroll 1") for (; x < columns; x++) for (size_t i = 0; i < count; i++) sums[x] +=
-        a[i] * b[i * stride + x];
+    ROLLED
+    for (; x < columns; x++)
+        for (size_t i = 0; i < count; i++)
+            sums[x] += a[i] * b[i * stride + x];
 }
 
 /* Each few lines of B serve every row of A while they are in cache. */
@@ -216,26 +264,26 @@ static void sum_parts(const struct call *call, const struct window *window,
 
 enum { JOIN_WIDTH = 256 };
 
-static void join_span(const struct call *call, struct span span)
+static void join_span(const struct call *call, size_t batch, size_t row, size_t column,
+                      size_t count)
 {
     const struct thin *thin = call->state;
     const struct gemm *gemm = &thin->gemm;
     const size_t part_size = gemm->rows * gemm->columns;
     const float *parts = (const float *)call->reads[STORE_READS].data +
-                         span.batch * thin->parts * part_size + span.row * gemm->columns +
-                         span.column;
-    float sums[JOIN_WIDTH], *output = call->writes[0].data;
-    EACH_VECTOR(x, n, span.count, LANES_32, {
-        f32v total = load_f32(parts + x, n);
-        for (size_t part = 1; part < thin->parts; part++)
-            total += load_f32(parts + part * part_size + x, n);
-        store_f32(sums + x, total * gemm->alpha, LANES_32);
-    });
-    TIERED(store_sums)(gemm, call->reads, span, sums, output);
+                         batch * thin->parts * part_size + row * gemm->columns + column;
+    float totals[JOIN_WIDTH], *output = call->writes[0].data;
+    for (size_t x = 0; x < count; x += LANES_32) {
+        f32v total = splat_f32(0);
+        for (size_t part = 0; part < thin->parts; part++)
+            total += load_some(parts + part * part_size + x, count - x);
+        store_f32(totals + x, total * gemm->alpha, LANES_32);
+    }
+    const struct sums sums = {totals, 0, batch, row, column, 1, count, .finishes = true};
+    TIERED(store_sums)(gemm, call->reads, &sums, output);
     if (gemm->finish->map)
         gemm->finish->map(gemm->finish->map_state,
-                          output + matrix_index(&gemm->output, span.batch, span.row, span.column),
-                          span.count);
+                          output + matrix_index(&gemm->output, batch, row, column), count);
 }
 
 /* The window is columns by rows by batches. */
@@ -245,8 +293,7 @@ static void join_parts(const struct call *call, const struct window *window,
     for (size_t batch = window->z.start; batch < window->z.end; batch++)
         for (size_t row = window->y.start; row < window->y.end; row++)
             for (size_t x = window->x.start; x < window->x.end; x += JOIN_WIDTH)
-                join_span(call,
-                          (struct span){batch, row, x, min_size(JOIN_WIDTH, window->x.end - x)});
+                join_span(call, batch, row, x, min_size(JOIN_WIDTH, window->x.end - x));
 }
 
 bool TIERED(add_thin_product)(struct builder *builder, struct gemm *gemm)

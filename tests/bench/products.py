@@ -44,16 +44,15 @@ def require_close(name, ours, theirs):
         raise SystemExit(f"{name}: the results differ, so the times would mean nothing")
 
 
-def print_heading(title, peer, peak):
-    print(f"\n{f'{title}; peak {peak:.0f} GFLOP/s':40} acld us {peer:>12} speed-up GFLOP/s of peak")
+def print_heading(title, peer, peak, more=""):
+    title = f"{title}; peak {peak:.0f} GFLOP/s"
+    print(f"\n{title:40} acld us {peer:>12} speed-up GFLOP/s of peak{more}")
 
 
-def print_row(name, operations, ours, peer, peak):
+def print_row(name, operations, ours, peer, peak, more=""):
     rate = operations / ours / 1e3
-    print(
-        f"{name:38} {ours:9.0f} {peer:12.0f} {peer / ours:8.2f} {rate:7.0f} {rate / peak:7.0%}",
-        flush=True,
-    )
+    times = f"{ours:9.0f} {peer:12.0f} {peer / ours:8.2f}"
+    print(f"{name:38} {times} {rate:7.0f} {rate / peak:7.0%}{more}", flush=True)
     return peer / ours
 
 
@@ -94,13 +93,13 @@ def bound_call(session, feeds):
 
 
 def runtime_layer(nodes, x, constants, threads):
-    """ONNX Runtime's result, and a call of its optimized layer alone.
+    """ONNX Runtime's result, a call of the whole model, and one of its optimized layer alone.
 
     It gives a lone layer a reordering into its blocked layout and one out of it. Within a network
-    it has neither, so they are cut off here.
+    it has neither, so the second call has them cut off.
     """
     with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
-        whole = open_session(nodes, {"x": x}, ["y"], constants, optimized_path=file.name)
+        whole = open_session(nodes, {"x": x}, ["y"], constants, threads, file.name)
         graph = onnx.load(file.name).graph
     kept = [node for node in graph.node if not node.op_type.startswith("Reorder")]
     feeds = {"x": x}
@@ -110,11 +109,11 @@ def runtime_layer(nodes, x, constants, threads):
             feeds = {node.output[0]: blocked[0]}
     packed = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     bare = open_session(kept, feeds, kept[-1].output, packed, threads)
-    return whole.run(None, {"x": x})[0], bound_call(bare, feeds)
+    return whole.run(None, {"x": x})[0], bound_call(whole, {"x": x}), bound_call(bare, feeds)
 
 
 def compare_layer(daemon, layer, options):
-    """A convolution with constant weights, a bias and a ReLU, each side in its own layout."""
+    """A convolution with constant weights, a bias and a ReLU: in each side's layout, and NCHW."""
     side, inputs, outputs, kernel, stride, group = layer
     x = noise(1, inputs, side, side)
     constants = {"w": noise(outputs, inputs // group, kernel, kernel), "b": noise(outputs)}
@@ -123,26 +122,37 @@ def compare_layer(daemon, layer, options):
         helper.make_node("Conv", ["x", "w", "b"], ["sums"], **attributes),
         helper.make_node("Relu", ["sums"], ["y"]),
     ]
-    theirs, peer = runtime_layer(nodes, x, constants, options.threads)
-    conv = f"conv layout=nhwc strides={stride} pads={kernel // 2} group={group}"
-    plan = [(conv, "x0 w b", "sums"), ("activation function=relu", "sums", "y")]
+    theirs, whole, bare = runtime_layer(nodes, x, constants, options.threads)
+
+    def prepare(session, layout, order):
+        conv = f"conv layout={layout} strides={stride} pads={kernel // 2} group={group}"
+        plan = [(conv, "x0 w b", "sums"), ("activation function=relu", "sums", "y")]
+        call, (ours,) = session.plan(plan, [x.transpose(order)], constants)
+        require_close(layer, ours, theirs.transpose(order))
+        return call
+
     with Session(daemon, options.backend) as session:
-        call, (ours,) = session.plan(plan, [x.transpose(0, 2, 3, 1)], constants)
-        require_close(layer, ours.transpose(0, 3, 1, 2), theirs)
-        times = medians([call, peer], options.seconds)
-    operations = 2 * theirs.size * constants["w"][0].size
-    return print_row(str(layer), operations, *times, measure_peak(daemon, options.threads))
+        calls = [prepare(session, "nhwc", (0, 2, 3, 1)), prepare(session, "nchw", (0, 1, 2, 3))]
+        ours, our_nchw, peer, peer_nchw = medians([*calls, bare, whole], options.seconds)
+    operations, nchw = 2 * theirs.size * constants["w"][0].size, peer_nchw / our_nchw
+    peak = measure_peak(daemon, options.threads)
+    return print_row(str(layer), operations, ours, peer, peak, f" {nchw:16.2f}"), nchw
+
+
+def summarize_layers(name, ratios):
+    summarize(f"{name}, each side in its own layout", [own for own, _ in ratios])
+    summarize(f"{name}, NCHW in and out", [nchw for _, nchw in ratios])
 
 
 def convolutions(daemon, options):
-    everything = []
+    everything, peak = [], measure_peak(daemon, options.threads)
     for network, layers in NETWORKS.items():
-        print_heading(network, "Runtime us", measure_peak(daemon, options.threads))
+        print_heading(network, "Runtime us", peak, " speed-up in NCHW")
         chosen = [layer for layer in layers if re.search(options.only, f"{network} {layer}")]
         ratios = [compare_layer(daemon, layer, options) for layer in chosen]
-        summarize(network, ratios)
+        summarize_layers(network, ratios)
         everything += ratios
-    summarize("all convolutions", everything)
+    summarize_layers("all convolutions", everything)
 
 
 PARTS = {"sgemm": sgemm, "convolutions": convolutions}

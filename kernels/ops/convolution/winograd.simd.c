@@ -21,6 +21,7 @@ struct squares {
     const float *zeros;
     size_t side, down, across; /* the last two count the squares in an image */
     size_t first, count;
+    size_t rows; /* in a matrix; each share of this many squares has a matrix for every point */
     size_t input_pitch, output_pitch; /* from one point's matrix to the next */
 };
 
@@ -114,9 +115,18 @@ struct corner {
     ptrdiff_t top, left; /* in the output */
 };
 
+/* Where a square's values at the first point are. */
+static size_t place_of(const struct squares *squares, size_t index, size_t channels, size_t pitch)
+{
+    const size_t matrices = points_of(squares->side) * points_of(squares->side);
+    return index / squares->rows * matrices * pitch + index % squares->rows * channels;
+}
+
+/* The last square fills up the last share. */
 static struct corner corner_of(const struct squares *squares, size_t index)
 {
-    const size_t square = squares->first + index, line = square / squares->across;
+    const size_t square = squares->first + min_size(index, squares->count - 1);
+    const size_t line = square / squares->across;
     return (struct corner){line / squares->down, (ptrdiff_t)(line % squares->down * squares->side),
                            (ptrdiff_t)(square % squares->across * squares->side)};
 }
@@ -144,19 +154,20 @@ INLINE void evaluate_square(const struct squares *squares, const float *input, f
     const size_t pitch = squares->input_pitch;
     const float *pixels[MOST_POINTS][MOST_POINTS];
     find_pixels(squares, input, index, pixels);
+    values += place_of(squares, index, channels, pitch);
     for (size_t next = 0; next < channels; next += LANES_32) {
         const size_t c = min_size(next, channels - LANES_32);
         f32v columns[MOST_POINTS][MOST_POINTS], line[MOST_POINTS];
-        _Pragma("GCC unroll 1") for (size_t j = 0; j < points; j++)
-        {
+        ROLLED
+        for (size_t j = 0; j < points; j++) {
             UNROLLED
             for (size_t i = 0; i < points; i++)
                 line[i] = load_f32(pixels[i][j] + c, LANES_32);
             evaluate(side, line, columns[j]);
         }
-        float *to = values + index * channels + c;
-        _Pragma("GCC unroll 1") for (size_t i = 0; i < points; i++)
-        {
+        float *to = values + c;
+        ROLLED
+        for (size_t i = 0; i < points; i++) {
             f32v row[MOST_POINTS];
             UNROLLED
             for (size_t j = 0; j < points; j++)
@@ -189,8 +200,8 @@ INLINE void interpolate_columns(const float *from, size_t pitch, size_t side,
                                 f32v columns[MOST_POINTS][LARGE])
 {
     const size_t points = points_of(side);
-    _Pragma("GCC unroll 1") for (size_t j = 0; j < points; j++, from += pitch)
-    {
+    ROLLED
+    for (size_t j = 0; j < points; j++, from += pitch) {
         f32v line[MOST_POINTS];
         UNROLLED
         for (size_t i = 0; i < points; i++) {
@@ -212,7 +223,8 @@ INLINE void interpolate_square(const struct call *call, size_t index, size_t sid
     const size_t channels = squares->conv.outputs, pitch = (size_t)width * channels;
     const size_t first = (corner.image * (size_t)height + (size_t)corner.top) * pitch +
                          (size_t)corner.left * channels;
-    const float *products = (const float *)call->reads[READ_PRODUCTS].data + index * channels;
+    const float *products = (const float *)call->reads[READ_PRODUCTS].data +
+                            place_of(squares, index, channels, squares->output_pitch);
     const float *biases = squares->conv.bias ? call->reads[READ_BIAS].data : squares->zeros;
     const float *residual = finish->residual ? call->reads[READ_RESIDUAL].data : NULL;
     const f32v low = splat_f32(finish->low), high = splat_f32(finish->high);
@@ -223,8 +235,8 @@ INLINE void interpolate_square(const struct call *call, size_t index, size_t sid
         const f32v bias = load_f32(biases + c, LANES_32);
         f32v columns[MOST_POINTS][LARGE];
         interpolate_columns(products + c, squares->output_pitch, side, columns);
-        _Pragma("GCC unroll 1") for (size_t i = 0; i < rows; i++)
-        {
+        ROLLED
+        for (size_t i = 0; i < rows; i++) {
             f32v row[MOST_POINTS], line[LARGE];
             UNROLLED
             for (size_t j = 0; j < points_of(side); j++)
@@ -259,7 +271,7 @@ static void interpolate_squares(const struct call *call, const struct window *wi
 }
 
 /* In nanoseconds: to transform one value, and to fetch or to transform one packed weight. */
-static const double value_cost = 0.35, fetch_cost = 0.3, packing_cost = 3;
+static const double value_cost = 0.5, fetch_cost = 0.3, packing_cost = 3;
 
 static size_t count_squares(const struct sliding *sliding, size_t side)
 {
@@ -318,13 +330,14 @@ static size_t staggered(size_t floats)
 static bool add_squares(struct builder *builder, const struct squares *squares, struct gemm *gemm)
 {
     const struct convolution *conv = &squares->conv;
-    const size_t matrices = gemm->batches;
+    const size_t matrices = points_of(squares->side) * points_of(squares->side);
+    gemm->batches = divide_up(squares->count, squares->rows) * matrices;
     struct value *values =
-        builder_temporary(builder, SHAPED(ACLD_F32, matrices, squares->input_pitch));
+        builder_temporary(builder, SHAPED(ACLD_F32, gemm->batches, squares->input_pitch));
     struct value *products =
-        builder_temporary(builder, SHAPED(ACLD_F32, matrices, squares->output_pitch));
+        builder_temporary(builder, SHAPED(ACLD_F32, gemm->batches, squares->output_pitch));
     struct value *residual = squares->finish->residual;
-    gemm->rows = squares->count;
+    gemm->rows = squares->rows;
     gemm->a = (struct matrix){values, 0, conv->inputs, 1, squares->input_pitch};
     gemm->output = (struct matrix){products, 0, conv->outputs, 1, squares->output_pitch};
     struct microkernel microkernel = TIERED(f32_microkernel);
@@ -335,7 +348,7 @@ static bool add_squares(struct builder *builder, const struct squares *squares, 
         .state = squares,
         .reads = VALUES(conv->input),
         .writes = VALUES(values),
-        .window = {.x = {0, squares->count, 1}},
+        .window = {.x = {0, round_up(squares->count, squares->rows), 1}},
         .cost = 50 + value_cost * (double)(matrices * conv->inputs),
     };
     const struct nest multiplying = {&microkernel, squares, VALUES(conv->weights)};
@@ -345,7 +358,7 @@ static bool add_squares(struct builder *builder, const struct squares *squares, 
         .reads =
             VALUES(products, conv->bias ? conv->bias : products, residual ? residual : products),
         .writes = VALUES(conv->output),
-        .window = evaluating.window,
+        .window = {.x = {0, squares->count, 1}},
         .cost = 50 + value_cost * (double)(matrices * conv->outputs),
     };
     return builder_add_pass(builder, &evaluating) && nest_add(builder, gemm, &multiplying) &&
@@ -361,6 +374,15 @@ bool TIERED(winograd_add)(struct builder *builder, const struct convolution *con
     const size_t most =
         max_size(ROUND_FLOATS / matrices / (conv->inputs + conv->outputs), LEAST_SQUARES);
     const size_t each = divide_up(total, divide_up(total, most));
+    /* A share for each thread keeps its values on one core, but each core reads all the weights. */
+    const size_t threads = (size_t)builder->threads, channels = conv->inputs + conv->outputs;
+    const size_t shares = each / threads * channels >= conv->inputs * conv->outputs ? threads : 1;
+    const size_t rows = divide_up(each, shares);
+    uint32_t *picks = BUILDER_NEW(builder, uint32_t, shares * matrices);
+    if (!picks)
+        return false;
+    for (size_t batch = 0; batch < shares * matrices; batch++)
+        picks[batch] = (uint32_t)(batch % matrices);
     struct squares squares = {
         .conv = *conv,
         .finish = builder->finish,
@@ -368,14 +390,14 @@ bool TIERED(winograd_add)(struct builder *builder, const struct convolution *con
         .side = side,
         .down = divide_up((size_t)conv->sliding.y.output, side),
         .across = divide_up((size_t)conv->sliding.x.output, side),
-        .input_pitch = staggered(each * conv->inputs),
-        .output_pitch = staggered(each * conv->outputs),
+        .rows = rows,
+        .input_pitch = staggered(rows * conv->inputs),
+        .output_pitch = staggered(rows * conv->outputs),
     };
     /* B's batch stride only says that its matrices differ. */
-    struct gemm gemm = {.batches = matrices,
-                        .columns = conv->outputs,
+    struct gemm gemm = {.columns = conv->outputs,
                         .depth = conv->inputs,
-                        .b = {conv->weights, .batch_stride = 1},
+                        .b = {conv->weights, .batch_stride = 1, .picks = picks},
                         .finish = &no_finish};
     for (; squares.first < total; squares.first += each) {
         squares.count = min_size(each, total - squares.first);
