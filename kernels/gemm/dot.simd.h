@@ -82,37 +82,75 @@ INLINE u32v dot_add(u32v sums, u8v a, int unit, u8v b)
 
 #endif
 
-/* A depthwise convolution multiplies u8 by 9-bit weights, lane by lane, a quad at a time. */
+/*
+ * A depthwise convolution takes two taps at a time, each a vector of u8 channels, into a quad of
+ * sums. pair_index() says where a channel's weight for the first or second tap lies.
+ */
 #if defined(SIMD_neon)
 
-typedef int16_t lane_weight;
-
-INLINE void multiply_add_quad(u32v sums[QUAD], const uint8_t *from, const lane_weight *weights)
+INLINE size_t pair_index(size_t channel, size_t tap)
 {
-    const u8v bytes = load_u8(from, LANES_8);
+    return tap * LANES_8 + channel;
+}
+
+INLINE void multiply_add_pair(u32v sums[QUAD], u8v first, u8v second, const int16_t *weights)
+{
     UNROLLED
-    for (int k = 0; k < QUAD; k += 2) {
-        const i16v a = (i16v)(k ? widen_high_u8(bytes) : widen_low_u8(bytes));
-        const i16v b = load_i16(weights + k * LANES_32, LANES_16);
-        sums[k] = (u32v)vmlal_s16((i32v)sums[k], vget_low_s16(a), vget_low_s16(b));
-        sums[k + 1] = (u32v)vmlal_high_s16((i32v)sums[k + 1], a, b);
+    for (int k = 0; k < QUAD; k++) {
+        const u8v bytes = k < 2 ? first : second;
+        const i16v a = (i16v)(k % 2 ? widen_high_u8(bytes) : widen_low_u8(bytes));
+        const i16v b = load_i16(weights + k * LANES_16, LANES_16);
+        u32v *pair = sums + k % 2 * 2;
+        pair[0] = (u32v)vmlal_s16((i32v)pair[0], vget_low_s16(a), vget_low_s16(b));
+        pair[1] = (u32v)vmlal_high_s16((i32v)pair[1], a, b);
     }
 }
 
 #else
 
-typedef int32_t lane_weight;
+/* Zips work block by block, so sum k has the kth four channels of each block. */
+INLINE size_t pair_index(size_t channel, size_t tap)
+{
+    const size_t lane = channel / BLOCK_BYTES * 4 + channel % 4;
+    return channel % BLOCK_BYTES / 4 * LANES_16 + 2 * lane + tap;
+}
 
-/* The high word of a widened byte is 0, so that of a weight plays no part. */
-INLINE void multiply_add_quad(u32v sums[QUAD], const uint8_t *from, const lane_weight *weights)
+INLINE void multiply_add_pair(u32v sums[QUAD], u8v first, u8v second, const int16_t *weights)
 {
     UNROLLED
-    for (int k = 0; k < QUAD; k++)
-        sums[k] += (u32v)dot_pairs_i16((i16v)load_quarter_u8(from + k * LANES_32),
-                                       (i16v)load_i32(weights + k * LANES_32, LANES_32));
+    for (int k = 0; k < QUAD; k++) {
+        const u8v both =
+            k < 2 ? zip_blocks_low(first, second, 1) : zip_blocks_high(first, second, 1);
+        const u8v zero = {0};
+        const u8v words = k % 2 ? zip_blocks_high(both, zero, 1) : zip_blocks_low(both, zero, 1);
+        sums[k] += (u32v)dot_pairs_i16((i16v)words, load_i16(weights + k * LANES_16, LANES_16));
+    }
 }
 
 #endif
+
+/* Puts the sums of multiply_add_pair() in the order of their channels. */
+INLINE void order_channels(u32v sums[QUAD])
+{
+#if defined(SIMD_avx512)
+#define GATHER(a, b, odd) _mm512_shuffle_i32x4(a, b, (odd) ? 0xdd : 0x88)
+#elif defined(SIMD_avx2)
+#define GATHER(a, b, odd) _mm256_permute2x128_si256(a, b, (odd) ? 0x31 : 0x20)
+#endif
+#if defined(X86)
+    /* Each round gathers the even blocks of the quad, and then the odd ones. */
+    UNROLLED
+    for (int round = 1; round < BLOCKS; round *= 2) {
+        const native a = (native)sums[0], b = (native)sums[1], c = (native)sums[2],
+                     d = (native)sums[3];
+        sums[0] = (u32v)GATHER(a, b, false);
+        sums[1] = (u32v)GATHER(c, d, false);
+        sums[2] = (u32v)GATHER(a, b, true);
+        sums[3] = (u32v)GATHER(c, d, true);
+    }
+#undef GATHER
+#endif
+}
 
 /* Four vectors as u8, with `zero` added, saturated. */
 INLINE u8v narrow_levels(const i32v quad[QUAD], i16v zero)

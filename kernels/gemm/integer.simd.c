@@ -338,18 +338,22 @@ static void multiply(const struct strip *strip)
         narrow_tiles(&context, wide, columns);
 }
 
-/* A depthwise panel has a quad of headers, and then a quad of weights for each tap. */
+/* A depthwise panel has a quad of headers, and then the weights for each pair of taps. */
 static void pack_depthwise(const struct block_to_pack *block)
 {
     const struct product *product = block->state;
     for (size_t x = 0; x < round_up(block->columns, LANES_8); x += LANES_32) {
         struct header *headers = (void *)((char *)block->to + x / LANES_8 * block->panel_bytes);
-        lane_weight *to = (lane_weight *)(headers + QUAD) + x % LANES_8;
+        int16_t *to = (int16_t *)(headers + QUAD);
         struct header header = read_terms(block, x);
-        for (size_t tap = 0; tap < block->taps; tap++, to += LANES_8) {
-            const i32v weights =
-                load_weights(block, tap * block->gemm->tap_stride, x) - (i32v)header.b_zero;
-            store_i32_as(sizeof *to == 2 ? ACLD_I16 : ACLD_I32, to, 0, weights, LANES_32);
+        for (size_t tap = 0; tap < round_up(block->taps, 2); tap++) {
+            i32v weights = {0};
+            if (tap < block->taps)
+                weights =
+                    load_weights(block, tap * block->gemm->tap_stride, x) - (i32v)header.b_zero;
+            for (size_t lane = 0; lane < LANES_32; lane++)
+                to[tap / 2 * 2 * LANES_8 + pair_index(x % LANES_8 + lane, tap % 2)] =
+                    (int16_t)weights[lane];
             header.b_sum += (u32v)weights;
         }
         header.start -= header.b_sum * (uint32_t)product->a_zero;
@@ -362,7 +366,7 @@ static void multiply_depthwise_panel(const struct context *context, size_t x)
     const struct strip *strip = context->strip;
     const struct header *headers =
         (const void *)((const char *)strip->panels + x / LANES_8 * strip->panel_bytes);
-    const lane_weight *weights = (const lane_weight *)(headers + QUAD);
+    const int16_t *weights = (const int16_t *)(headers + QUAD);
     const size_t rows = strip->rows, taps = strip->taps, channel = strip->column + x;
     const bool is_simple = context->gives_bytes && x + LANES_8 <= strip->columns;
     const void *const *a = strip->a;
@@ -371,10 +375,16 @@ static void multiply_depthwise_panel(const struct context *context, size_t x)
     for (int j = 0; j < QUAD; j++)
         starts[j] = headers[j].start - headers[j].b_sum * context->a_zero;
     for (size_t i = 0; i < rows; i++, to += context->pitch) {
-        u32v sums[QUAD] = {starts[0], starts[1], starts[2], starts[3]};
-        for (size_t tap = 0; tap < taps; tap++)
-            multiply_add_quad(sums, (const uint8_t *)a[tap * DEPTHWISE_ROWS + i] + channel,
-                              weights + tap * LANES_8);
+        u32v sums[QUAD] = {0};
+        for (size_t tap = 0; tap < taps; tap += 2) {
+            const uint8_t *first = a[tap * DEPTHWISE_ROWS + i];
+            const uint8_t *second = a[min_size(tap + 1, taps - 1) * DEPTHWISE_ROWS + i];
+            multiply_add_pair(sums, load_u8(first + channel, LANES_8),
+                              load_u8(second + channel, LANES_8), weights + tap * LANES_8);
+        }
+        order_channels(sums);
+        for (int j = 0; j < QUAD; j++)
+            sums[j] += starts[j];
         if (is_simple)
             store_bytes(to, requantize(sums, QUAD, headers, context->output_zero, context->flip),
                         LANES_8);
@@ -407,9 +417,9 @@ static const struct microkernel dense_kernel = {
 static const struct microkernel depthwise_kernel = {
     .rows = DEPTHWISE_ROWS,
     .columns = LANES_8,
-    .header_bytes = QUAD * sizeof(struct header),
+    .header_bytes = QUAD * sizeof(struct header) + LANES_8 * sizeof(int16_t), /* and a spare tap */
     .depth_step = 1,
-    .element_bytes = sizeof(lane_weight),
+    .element_bytes = sizeof(int16_t),
     .cost = 0.4 / LANES_32,
     .pack = pack_depthwise,
     .multiply = multiply_depthwise,

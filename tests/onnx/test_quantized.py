@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from tests.support.runtime import onnx_run
+from tests.support.wire import inline, spec, to_array
 
 TABLES = [
     ((), {}),
@@ -102,3 +103,50 @@ def test_quantized_conv(run, noise, x_type, w_type, x_shape, w_shape, attributes
     tables = list(given.values())
     expected = onnx_run("QLinearConv", x, *tables[:2], w, *tables[2:], bias, **attributes)
     assert_array_equal(run("conv", x, w, bias, **given, **attributes), expected, strict=True)
+
+
+def test_dynamic_quantization_with_constant_weights(client, noise, backend):
+    """The weights are packed with the plan, but the other zero point is new on every run."""
+    w, w_zero = noise(np.uint8, 70, 67), noise(np.uint8, 67)
+    nodes = [
+        {"op": "quantize_dynamic", "inputs": ["x"], "outputs": ["q", "scale", "zero"]},
+        {"op": "matmul_integer", "inputs": ["q", "w", "zero", "w_zero"], "outputs": ["y"]},
+    ]
+    plan = client.call(
+        "plan.create",
+        inputs=[{"name": "x", "dtype": "f32", "shape": [13, 70]}],
+        constants={"w": inline(w), "w_zero": inline(w_zero)},
+        nodes=nodes,
+        outputs=["y"],
+        backend=backend,
+    )["plan"]
+    for shift in (0.5, -0.25):
+        x = noise(np.float32, 13, 70) + np.float32(shift)
+        (y,) = client.call("plan.run", plan=plan, inputs=[inline(x)])["outputs"]
+        q, _, zero = onnx_run("DynamicQuantizeLinear", x, outputs=3)
+        assert_array_equal(to_array(y), onnx_run("MatMulInteger", q, w, zero, w_zero))
+
+
+@pytest.mark.parametrize("channels", [(), (8,)])
+def test_quantizers_follow_a_convolutions_layout(client, noise, backend, channels):
+    """Channels and sides are all 8, so a scale along the wrong axis would not be refused."""
+    x, w = noise(np.uint8, 1, 8, 8, 8), weights(noise, np.int8, (8, 8, 1, 1))
+    tables = {name: scales(noise, *channels) for name in "tu"}
+    nodes = [
+        {"op": "conv", "inputs": ["x", "w"], "outputs": ["q"], "params": {"y_scale": 256}},
+        {"op": "dequantize", "inputs": ["q", "t"], "outputs": ["real"]},
+        {"op": "quantize", "inputs": ["real", "u"], "outputs": ["y"]},
+    ]
+    plan = client.call(
+        "plan.create",
+        inputs=[{"name": "x", **spec(x)}],
+        constants={"w": inline(w), "t": inline(tables["t"]), "u": inline(tables["u"])},
+        nodes=nodes,
+        outputs=["y"],
+        backend=backend,
+    )["plan"]
+    (y,) = client.call("plan.run", plan=plan, inputs=[inline(x)])["outputs"]
+    one, zero = np.float32(1), np.uint8(0)
+    q = onnx_run("QLinearConv", x, one, zero, w, one, np.int8(0), np.float32(256), zero)
+    real = onnx_run("DequantizeLinear", q, tables["t"])
+    assert_array_equal(to_array(y), onnx_run("QuantizeLinear", real, tables["u"]))
