@@ -383,13 +383,15 @@ static void multiply_depthwise_panel(const struct context *context, size_t x)
                               load_u8(second + channel, LANES_8), weights + tap * LANES_8);
         }
         order_channels(sums);
-        for (int j = 0; j < QUAD; j++)
+        UNROLLED
+        for (int j = 0; j < QUAD; j++) {
             sums[j] += starts[j];
+            if (!is_simple)
+                spilled[i][j] = sums[j];
+        }
         if (is_simple)
             store_bytes(to, requantize(sums, QUAD, headers, context->output_zero, context->flip),
                         LANES_8);
-        for (int j = 0; !is_simple && j < QUAD; j++)
-            spilled[i][j] = sums[j];
     }
     if (!is_simple)
         store_slowly(context, x, (const u32v *)spilled, QUAD, headers);
