@@ -11,13 +11,16 @@
 #undef TIERED
 #define TIERED(name) name##_neondot
 #define A_TYPE ACLD_I8
+#define UNIT_DEPTH 4
 #elif defined(SIMD_avx512)
 #define A_TYPE ACLD_U8
+#define UNIT_DEPTH 4
 #else
 #define A_TYPE ACLD_U16
+#define UNIT_DEPTH 2
 #endif
 
-enum { UNIT_BYTES = 4, UNIT_DEPTH = A_TYPE == ACLD_U16 ? 2 : 4 };
+enum { UNIT_BYTES = 4 };
 
 /* Each lane's unit of B, from signed elements that fit. */
 INLINE u8v join_units(const i32v elements[UNIT_DEPTH])

@@ -65,26 +65,39 @@ static struct header read_terms(const struct block_to_pack *block, size_t x)
     return header;
 }
 
-/* The vector of columns at `x`, in the row of B that starts `row` elements into the block. */
-INLINE i32v load_weights(const struct block_to_pack *block, size_t row, size_t x)
+/* A vector's worth of B's columns, of which `count` exist. */
+struct columns {
+    const uint8_t *block;
+    size_t first, stride, count;
+    int32_t flip; /* the sign bit of a signed element */
+};
+
+INLINE struct columns columns_at(const struct block_to_pack *block, size_t x)
 {
     const size_t stride = block->gemm->b.column_stride;
     const bool is_signed = ((const struct product *)block->state)->b_type == ACLD_I8;
-    const uint8_t *from = block->from;
-    u32v bytes = {0};
-    if (x + LANES_32 > block->columns) {
-        for (size_t lane = 0; x + lane < block->columns; lane++)
-            bytes[lane] = from[row + (x + lane) * stride];
-    } else if (stride == 1) {
-        bytes = load_quarter_u8(from + row + x);
+    return (struct columns){block->from, x * stride, stride,
+                            block->columns - min_size(x, block->columns), is_signed ? 128 : 0};
+}
+
+/* From the row that starts `row` elements into the block. */
+INLINE i32v load_weights(struct columns columns, size_t row)
+{
+    const size_t first = columns.first + row;
+    i32v bytes = {0};
+    if (columns.count < LANES_32) {
+        i32v some = {0};
+        for (size_t lane = 0; lane < columns.count; lane++)
+            some[lane] = columns.block[first + lane * columns.stride];
+        bytes = some;
+    } else if (columns.stride == 1) {
+        bytes = (i32v)load_quarter_u8(columns.block + first);
     } else {
-        u32v gathered = {0};
         UNROLLED
         for (size_t lane = 0; lane < LANES_32; lane++)
-            gathered[lane] = from[row + (x + lane) * stride];
-        bytes = gathered;
+            bytes[lane] = columns.block[first + lane * columns.stride];
     }
-    return is_signed ? (i32v)(bytes << 24) >> 24 : (i32v)bytes;
+    return (bytes ^ columns.flip) - columns.flip;
 }
 
 static void pack_vector(const struct block_to_pack *block, size_t x, struct header *kept, u8v *to)
@@ -92,25 +105,29 @@ static void pack_vector(const struct block_to_pack *block, size_t x, struct head
     const struct product *product = block->state;
     const size_t row_stride = block->gemm->b.row_stride, tap_stride = block->gemm->tap_stride;
     const size_t depth = block->depth, channels = depth / product->joined_taps;
+    const struct columns columns = columns_at(block, x);
     struct header header = read_terms(block, x);
+    u32v sum = {0};
     const i32v zero = (i32v)header.b_zero;
     const i32v offset = PACKS_BYTES ? splat_i32(product->b_type == ACLD_U8 ? 128 : 0) : zero;
     for (size_t tap = 0, source = 0, channel = 0; tap < block->taps; tap++)
         for (size_t k = 0; k < depth; k += UNIT_DEPTH, to += VECTORS) {
             i32v elements[UNIT_DEPTH];
+            UNROLLED
             for (size_t i = 0; i < UNIT_DEPTH; i++) {
                 i32v weights = zero;
                 if (k + i < depth) {
-                    weights = load_weights(block, source * tap_stride + channel * row_stride, x);
+                    weights = load_weights(columns, source * tap_stride + channel * row_stride);
                     channel = channel + 1 < channels ? channel + 1 : 0;
                     source += channel == 0;
                 }
-                header.b_sum += (u32v)(weights - zero);
+                sum += (u32v)(weights - zero);
                 elements[i] = weights - offset;
             }
             *to = join_units(elements);
         }
-    header.start -= header.b_sum * (uint32_t)product->a_zero;
+    header.b_sum = sum;
+    header.start -= sum * (uint32_t)product->a_zero;
     header.b_zero -= (u32v)offset;
     *kept = header;
 }
@@ -325,7 +342,7 @@ static void multiply(const struct strip *strip)
     const struct product *product = strip->state;
     struct context context;
     start_strip(&context, strip);
-    for (size_t i = 0; PACKS_BYTES && product->needs_row_sums && i < strip->rows; i++)
+    for (size_t i = 0; product->needs_row_sums && PACKS_BYTES && i < strip->rows; i++)
         context.row_sums[i] = sum_row(strip, i);
 
     const size_t columns = strip->columns, rest = columns % TILE_COLUMNS;
@@ -349,8 +366,8 @@ static void pack_depthwise(const struct block_to_pack *block)
         for (size_t tap = 0; tap < round_up(block->taps, 2); tap++) {
             i32v weights = {0};
             if (tap < block->taps)
-                weights =
-                    load_weights(block, tap * block->gemm->tap_stride, x) - (i32v)header.b_zero;
+                weights = load_weights(columns_at(block, x), tap * block->gemm->tap_stride) -
+                          (i32v)header.b_zero;
             for (size_t lane = 0; lane < LANES_32; lane++)
                 to[tap / 2 * 2 * LANES_8 + pair_index(x % LANES_8 + lane, tap % 2)] =
                     (int16_t)weights[lane];

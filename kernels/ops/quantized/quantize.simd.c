@@ -48,7 +48,9 @@ static void spread(const struct row *row, struct entries *entries, size_t at, si
 static void spread_chunk(const struct row *row, struct entries *entries, size_t start, size_t count)
 {
     const struct scaling *scaling = &((const struct state *)row->state)->scaling;
-    for (size_t at = 0, length; at < count; at += length) {
+    /* Without blocks, the entries repeat along the outer axes. */
+    const size_t fresh = scaling->block ? count : min_size(count, scaling->extent * scaling->inner);
+    for (size_t at = 0, length; at < fresh; at += length) {
         const size_t index = start + at, place = index % scaling->extent;
         bool repeats = !scaling->block;
         length = scaling->inner - index % scaling->inner;
@@ -57,15 +59,20 @@ static void spread_chunk(const struct row *row, struct entries *entries, size_t 
             length = scaling->extent - place;
             length = repeats ? min_size(length, scaling->block - place % scaling->block) : length;
         }
-        length = min_size(length, count - at);
+        length = min_size(length, fresh - at);
         spread(row, entries, at, length, scaling_entry(scaling, index), repeats);
+    }
+    for (size_t done = fresh; done < count; done *= 2) {
+        const size_t more = min_size(done, count - done);
+        memcpy(entries->first + done, entries->first, more * sizeof *entries->first);
+        memcpy(entries->second + done, entries->second, more * sizeof *entries->second);
     }
 }
 
 /* Whatever lies beyond the bound saturates, with any zero point. */
 INLINE i32v level_of(f32v value, i32v zero_point)
 {
-    const f32v bound = splat_f32(0x1p17f), number = (f32v)((i32v)value & (value == value));
+    const f32v bound = splat_f32(0x1p17f), number = (f32v)((i32v)value & (value <= INFINITY));
     return round_f32(max_f32(min_f32(number, bound), -bound)) + zero_point;
 }
 
@@ -111,6 +118,43 @@ static __attribute__((noinline)) void apply_any(const struct row *row, size_t x,
                (ptrdiff_t)x, (ptrdiff_t)n, entries, at);
 }
 
+/* Returns how many elements it made, which are all the whole quads. */
+INLINE size_t apply_quads(enum formula formula, acld_dtype from, acld_dtype to,
+                          const struct row *row, struct range part, const struct entries *entries)
+{
+    const void *in = row->in[0][0];
+    void *out = row->out[0];
+    size_t i = 0;
+    for (; part.start + i + LANES_8 <= part.end; i += LANES_8)
+        apply_quad(formula, from, to, in, out, (ptrdiff_t)(part.start + i), LANES_8, entries,
+                   i * part.step);
+    return i;
+}
+
+/* The part's step is that between its entries: 0 or 1. Common types have loops of their own. */
+static void apply(const struct row *row, struct range part, const struct entries *entries)
+{
+    const struct scaling *scaling = &((const struct state *)row->state)->scaling;
+    const enum formula formula = scaling->formula;
+    const acld_dtype from = scaling->from, to = scaling->to;
+    const bool gives_bytes = to == ACLD_U8 || to == ACLD_I8,
+               takes_bytes = from == ACLD_U8 || from == ACLD_I8;
+    const acld_dtype byte = (gives_bytes ? to : from) == ACLD_U8 ? ACLD_U8 : ACLD_I8;
+    size_t i = 0;
+    if (formula == QUANTIZE && from == ACLD_F32 && gives_bytes)
+        i = apply_quads(QUANTIZE, ACLD_F32, byte, row, part, entries);
+    else if (formula == REQUANTIZE && from == ACLD_I32 && gives_bytes)
+        i = apply_quads(REQUANTIZE, ACLD_I32, byte, row, part, entries);
+    else if (formula == DEQUANTIZE && takes_bytes && to == ACLD_F32)
+        i = apply_quads(DEQUANTIZE, byte, ACLD_F32, row, part, entries);
+    else if (formula == QUANTIZE_MINMAX)
+        i = apply_quads(QUANTIZE_MINMAX, ACLD_F32, ACLD_U8, row, part, entries);
+    else if (formula == DEQUANTIZE_MINMAX)
+        i = apply_quads(DEQUANTIZE_MINMAX, ACLD_U8, ACLD_F32, row, part, entries);
+    for (; part.start + i < part.end; i += LANES_8)
+        apply_any(row, part.start + i, part.end - part.start - i, entries, i * part.step);
+}
+
 static void scale_row(const struct row *row)
 {
     const struct state *state = row->state;
@@ -118,42 +162,16 @@ static void scale_row(const struct row *row)
     for (size_t start = 0; start < row->count; start += CHUNK) {
         const size_t count = min_size(CHUNK, row->count - start);
         spread_chunk(row, &entries, row->y * state->row_count + start, count);
-        for (size_t at = 0; at < count; at += LANES_8)
-            apply_any(row, start + at, count - at, &entries, at);
+        apply(row, (struct range){start, start + count, 1}, &entries);
     }
 }
 
 /* One entry serves the whole tensor. */
-INLINE void scale_evenly(const struct row *row, enum formula formula, acld_dtype from,
-                         acld_dtype to)
-{
-    const void *in = row->in[0][0];
-    void *out = row->out[0];
-    const size_t count = row->count;
-    struct entries entries;
-    spread(row, &entries, 0, LANES_8, 0, true);
-    size_t x = 0;
-    for (; x + LANES_8 <= count; x += LANES_8)
-        apply_quad(formula, from, to, in, out, (ptrdiff_t)x, LANES_8, &entries, 0);
-    if (x < count)
-        apply_any(row, x, count - x, &entries, 0);
-}
-
 static void scale_row_evenly(const struct row *row)
 {
-    const struct scaling *scaling = &((const struct state *)row->state)->scaling;
-    const bool quantizes = scaling->formula == QUANTIZE && scaling->from == ACLD_F32;
-    const bool dequantizes = scaling->formula == DEQUANTIZE && scaling->to == ACLD_F32;
-    if (quantizes && scaling->to == ACLD_U8)
-        scale_evenly(row, QUANTIZE, ACLD_F32, ACLD_U8);
-    else if (quantizes && scaling->to == ACLD_I8)
-        scale_evenly(row, QUANTIZE, ACLD_F32, ACLD_I8);
-    else if (dequantizes && scaling->from == ACLD_U8)
-        scale_evenly(row, DEQUANTIZE, ACLD_U8, ACLD_F32);
-    else if (dequantizes && scaling->from == ACLD_I8)
-        scale_evenly(row, DEQUANTIZE, ACLD_I8, ACLD_F32);
-    else
-        scale_row(row);
+    struct entries entries;
+    spread(row, &entries, 0, LANES_8, 0, true);
+    apply(row, (struct range){0, row->count, 0}, &entries);
 }
 
 bool TIERED(scaling_configure)(struct builder *builder, const struct node *node)
@@ -164,9 +182,7 @@ bool TIERED(scaling_configure)(struct builder *builder, const struct node *node)
     const struct scaling_task task = scaling_task_of(builder, node);
     const struct plane output = flat_plane(task.output);
     const bool is_even = task.scaling.extent == 1 && !task.scaling.block;
-    struct state state = {task.scaling, output.count, task.zero_points != NULL};
-    if (is_even)
-        state.scaling.inner = SIZE_MAX; /* one run, whatever y is */
+    const struct state state = {task.scaling, output.count, task.zero_points != NULL};
     const struct stage stage = {
         .run = is_even ? scale_row_evenly : scale_row,
         .state = builder_copy(builder, &state, sizeof state),
