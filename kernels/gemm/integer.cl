@@ -86,6 +86,7 @@ kernel void multiply(global const product *p, global const uint *batches, global
         return;
     const uint4 batch = vload4(i / quads % p->batches, batches);
     const patch_axis deep = p->z, down = p->y, across = p->x;
+    /* Oclgrind gets min() of a vector and a scalar wrong. */
     uint4 image = min(top + (uint4)(0, 1, 2, 3), (uint4)(p->rows - 1));
     const uint4 x0 = take_place(&image, across), y0 = take_place(&image, down);
     const uint4 z0 = take_place(&image, deep);
