@@ -3,7 +3,7 @@
 
 #include "kernels/simd/convert.h"
 
-enum { CHANNELS_IN_STEP = 256 };
+enum { CHANNELS_IN_STEP = 256, MOST_VECTORS = 8 };
 
 /* Outputs along a row whose windows have one shape. Offsets and sizes are in elements. */
 struct stretch {
@@ -89,27 +89,50 @@ static __attribute__((noinline)) void store_reals(const struct stretch *stretch,
                  values, false, n);
 }
 
-/* Makes one vector, or a quad. */
+/* A window's taps, as a list that is gone through `repeats` times, `pitch` further on each time. */
+struct walk {
+    ptrdiff_t count, repeats, pitch;
+    ptrdiff_t offsets[POOL_MOST_TAPS];
+};
+
+static void plan_walk(struct walk *walk, const struct stretch *stretch)
+{
+    const ptrdiff_t *taps = stretch->taps, *pitches = stretch->pitches;
+    const ptrdiff_t total = taps[0] * taps[1] * taps[2];
+    if (total > POOL_MOST_TAPS) {
+        walk->count = 1;
+        walk->repeats = total;
+        walk->pitch = pitches[taps[0] > 1 ? 0 : taps[1] > 1 ? 1 : 2];
+        walk->offsets[0] = 0;
+        return;
+    }
+    ptrdiff_t count = 0;
+    for (ptrdiff_t i = 0; i < taps[0]; i++)
+        for (ptrdiff_t j = 0; j < taps[1]; j++)
+            for (ptrdiff_t k = 0; k < taps[2]; k++)
+                walk->offsets[count++] = i * pitches[0] + j * pitches[1] + k * pitches[2];
+    walk->count = count;
+    walk->repeats = 1;
+    walk->pitch = 0;
+}
+
 INLINE void reduce_vectors(enum variant variant, int vectors, const struct stretch *stretch,
-                           ptrdiff_t source, ptrdiff_t target)
+                           const struct walk *walk, ptrdiff_t source, ptrdiff_t target)
 {
     const ptrdiff_t lanes = variant == MAX_U8 || variant == MAX_I8 ? LANES_8 : LANES_32;
     const ptrdiff_t readable = vectors > 1 ? lanes : stretch->source_end - source;
     const ptrdiff_t writable = vectors > 1 ? lanes : stretch->target_end - target;
-    const ptrdiff_t *taps = stretch->taps, *pitches = stretch->pitches;
-    u8v results[QUAD];
+    const struct tensor from = {.dtype = stretch->from->dtype, .data = stretch->from->data};
+    u8v results[MOST_VECTORS];
     UNROLLED
     for (int v = 0; v < vectors; v++)
         results[v] = identity(variant, stretch->sweep);
-    for (ptrdiff_t i = 0; i < taps[0]; i++)
-        for (ptrdiff_t j = 0; j < taps[1]; j++) {
-            ptrdiff_t at = source + i * pitches[0] + j * pitches[1];
-            for (ptrdiff_t k = 0; k < taps[2]; k++, at += pitches[2]) {
-                UNROLLED
-                for (int v = 0; v < vectors; v++)
-                    results[v] = combine(variant, stretch->sweep, results[v], stretch->from,
-                                         at + v * lanes, readable);
-            }
+    for (ptrdiff_t i = 0; i < walk->repeats; i++, source += walk->pitch)
+        for (ptrdiff_t k = 0; k < walk->count; k++) {
+            UNROLLED
+            for (int v = 0; v < vectors; v++)
+                results[v] = combine(variant, stretch->sweep, results[v], &from,
+                                     source + walk->offsets[k] + v * lanes, readable);
         }
     void *to = stretch->to->data;
     const float scale = variant == SUM_F32 ? 1 / (float)stretch->divisor : 1;
@@ -127,7 +150,7 @@ INLINE void reduce_vectors(enum variant variant, int vectors, const struct stret
             store_u8((uint8_t *)to + target, results[v], writable);
 }
 
-INLINE void reduce(enum variant variant, const struct stretch *given)
+INLINE void reduce(enum variant variant, const struct stretch *given, const struct walk *walk)
 {
     struct stretch stretch = *given;
     const ptrdiff_t lanes = variant == MAX_U8 || variant == MAX_I8 ? LANES_8 : LANES_32;
@@ -139,31 +162,36 @@ INLINE void reduce(enum variant variant, const struct stretch *given)
         if (stretch.count < channels)
             stretch.target_end = target + stretch.count;
         ptrdiff_t i = 0;
+        for (; variant <= SUM_F32 && i + MOST_VECTORS * lanes <= stretch.count;
+             i += MOST_VECTORS * lanes)
+            reduce_vectors(variant, MOST_VECTORS, &stretch, walk, source + i, target + i);
         for (; i + QUAD * lanes <= stretch.count; i += QUAD * lanes)
-            reduce_vectors(variant, QUAD, &stretch, source + i, target + i);
+            reduce_vectors(variant, QUAD, &stretch, walk, source + i, target + i);
         for (; i < stretch.count; i += lanes)
-            reduce_vectors(variant, 1, &stretch, source + i, target + i);
+            reduce_vectors(variant, 1, &stretch, walk, source + i, target + i);
     }
 }
 
-static void reduce_any(const struct stretch *stretch)
+static __attribute__((noinline)) void reduce_any(const struct stretch *stretch)
 {
     const struct sweep *sweep = stretch->sweep;
     const acld_dtype from = stretch->from->dtype;
     const bool is_plain =
         from == ACLD_F32 && stretch->to->dtype == ACLD_F32 && sweep->power + sweep->root == 0;
+    struct walk walk;
+    plan_walk(&walk, stretch);
     if (is_plain && sweep->sums)
-        reduce(SUM_F32, stretch);
+        reduce(SUM_F32, stretch, &walk);
     else if (is_plain)
-        reduce(MAX_F32, stretch);
+        reduce(MAX_F32, stretch, &walk);
     else if (dtypes[from].is_float)
-        reduce(ANY_REAL, stretch);
+        reduce(ANY_REAL, stretch, &walk);
     else if (sweep->sums)
-        reduce(SUM_INTEGERS, stretch);
+        reduce(SUM_INTEGERS, stretch, &walk);
     else if (from == ACLD_U8)
-        reduce(MAX_U8, stretch);
+        reduce(MAX_U8, stretch, &walk);
     else
-        reduce(MAX_I8, stretch);
+        reduce(MAX_I8, stretch, &walk);
 }
 
 /* Takes the greatest of n channels, and returns the offset of the first tap that holds it. */

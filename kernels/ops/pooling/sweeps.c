@@ -1,7 +1,7 @@
 /* Chooses the sweeps of a pooling node, for the CPU and for OpenCL alike. */
 #include "kernels/ops/pooling/pool.h"
 
-enum { FOLD = 16, MOST_GLOBAL_TAPS = 128, MOST_TAPS = 256, MOST_READS_OF_EACH = 12 };
+enum { FOLD = 16, MOST_GLOBAL_TAPS = 128, MOST_READS_OF_EACH = 12 };
 
 struct sweeper {
     struct builder *builder;
@@ -70,7 +70,7 @@ static bool is_large(const struct sliding *sliding)
     for (int axis = 0; axis < SPATIAL_AXES; axis++)
         taps *= min_size((size_t)sliding->axes[axis].kernel, (size_t)sliding->axes[axis].input);
     const size_t outputs = sliding_outputs(sliding);
-    return taps > MOST_TAPS ||
+    return taps > POOL_MOST_TAPS ||
            taps * outputs > MOST_READS_OF_EACH * max_size(outputs, sliding_inputs(sliding));
 }
 
