@@ -9,21 +9,27 @@
 #include "kernels/simd/permute.h"
 
 /* The sums, the widest row of weights and an input fill AVX2's 16 registers. */
-enum { TILE = 7, WIDEST = 7, MOST_VECTORS_IN_STEP = 1 << 16 };
+enum { TILE = 7, WIDEST = 7 };
+enum { STRIP_ELEMENTS = 2048, MOST_VECTORS_IN_STEP = 1 << 16 };
 
-struct tile;
+/* GCC keeps these in registers, where it sends some of load_f32()'s through the stack. */
+typedef f32v loose_f32v __attribute__((aligned(sizeof(float))));
+
+struct strip;
 struct layer;
-typedef void tile_function(const struct layer *layer, const struct tile *tile);
+typedef void strip_function(const struct layer *layer, const struct strip *strip);
 
 struct layer {
     struct sliding sliding;
     struct finish finish;
     ptrdiff_t channels, multiplier, taps; /* of the output; for each input channel; in the kernel */
     bool has_bias;
-    tile_function *inside, *at_edge;
+    strip_function *inside, *at_edge;
+    ptrdiff_t margin; /* the padding that `inside` allows for */
 };
 
-struct tile {
+/* Neighbouring tiles, few enough to stay in the first cache for finish.map. */
+struct strip {
     const float *input, *input_end; /* the first row under the kernel; the tensor's end */
     const float *weights, *residual;
     float *output;
@@ -64,14 +70,15 @@ static void pack(const struct call *call, const struct window *window,
 /* What a copy of the loop takes as constant. */
 struct variant {
     int width, stride; /* a width of 1 takes any kernel and any stride, one tap at a time */
-    bool checks;       /* for padding, and for a short tile */
-    bool spreads;      /* the input's lanes are not the output's, or there are too few */
+    bool checks;  /* for a short tile, and for more padding than half the width on either side */
+    bool spreads; /* the input's lanes are not the output's, or there are too few */
 };
 
 /* The inputs that a row of weights meets. */
 struct columns {
     ptrdiff_t position, step; /* along x */
     size_t length;            /* of that axis */
+    uint32_t present;         /* with a step of 1, a bit for each that is not padding */
     ptrdiff_t pitch;          /* elements in a pixel */
     const float *end;         /* of the tensor */
     i32v lanes;               /* the input lane for each output lane */
@@ -91,21 +98,35 @@ static i32v source_lanes(int channel, int multiplier)
     return load_i32(lanes, LANES_32);
 }
 
+static inline int columns_under_tile(int width, int stride)
+{
+    return (TILE - 1) * stride + width;
+}
+
+INLINE bool is_on_input(struct variant variant, struct columns columns, int i)
+{
+    const int margin = variant.width / 2, count = columns_under_tile(variant.width, variant.stride);
+    if (!variant.checks && i >= margin && i < count - margin)
+        return true;
+    return variant.width > 1 ? columns.present >> i & 1
+                             : (size_t)(columns.position + i * columns.step) < columns.length;
+}
+
 INLINE void weigh_row(struct variant variant, f32v *sums, const float *row, const float *weights,
                       struct columns columns)
 {
     f32v factors[WIDEST];
     UNROLLED
     for (int tap = 0; tap < variant.width; tap++)
-        factors[tap] = load_f32(weights + tap * LANES_32, LANES_32);
+        factors[tap] = *(const loose_f32v *)(weights + tap * LANES_32);
     ptrdiff_t offset = columns.position * columns.pitch;
     UNROLLED
-    for (int i = 0; i < (TILE - 1) * variant.stride + variant.width; i++) {
-        if (!variant.checks || (size_t)(columns.position + i * columns.step) < columns.length) {
+    for (int i = 0; i < columns_under_tile(variant.width, variant.stride); i++) {
+        if (__builtin_expect(is_on_input(variant, columns, i), true)) {
             const float *from = row + offset;
             const f32v input = variant.spreads
                                    ? permute_f32(load_f32(from, columns.end - from), columns.lanes)
-                                   : load_f32(from, LANES_32);
+                                   : *(const loose_f32v *)from;
             UNROLLED
             for (int tap = 0; tap < variant.width; tap++) {
                 const int k = (i - tap) / variant.stride;
@@ -117,62 +138,84 @@ INLINE void weigh_row(struct variant variant, f32v *sums, const float *row, cons
     }
 }
 
-INLINE void store_sums(struct variant variant, const struct layer *layer, const struct tile *tile,
-                       ptrdiff_t at, f32v *sums)
+INLINE void weigh_window(struct variant variant, const struct layer *layer,
+                         const struct strip *strip, f32v *sums, const float *input,
+                         const float *packed, struct columns columns)
 {
-    const ptrdiff_t pitch = layer->channels, n = variant.spreads ? pitch : LANES_32;
-    const ptrdiff_t outputs = variant.checks ? tile->outputs : TILE;
-    const f32v low = splat_f32(layer->finish.low), high = splat_f32(layer->finish.high);
-    const float *residual = tile->residual;
-    float *output = tile->output;
+    const struct slide *x = &layer->sliding.x, *y = &layer->sliding.y, *z = &layer->sliding.z;
+    const ptrdiff_t row_pitch = x->input * columns.pitch, position = columns.position;
+    const ptrdiff_t width = variant.width > 1 ? variant.width : x->kernel;
     UNROLLED
-    for (int k = 0; k < TILE; k++, at += pitch) {
-        if (k == outputs)
-            break;
-        if (residual)
-            sums[k] += load_f32(residual + at, n);
-        store_f32(output + at, clamp_f32(sums[k], low, high), n);
+    for (int k = 0; k < TILE; k++)
+        sums[k] = *(const loose_f32v *)packed;
+    for (ptrdiff_t plane = 0; plane < (variant.width > 1 ? 1 : strip->planes); plane++) {
+        const float *weights =
+            packed + (1 + strip->first_tap + plane * y->kernel * width) * LANES_32;
+        ptrdiff_t row = plane * z->dilation * y->input * row_pitch;
+        for (ptrdiff_t left = strip->rows; left > 0; left--, row += y->dilation * row_pitch)
+            for (ptrdiff_t tap = 0; tap < width; tap += variant.width) {
+                columns.position = position + tap * x->dilation;
+                weigh_row(variant, sums, input + row, weights, columns);
+                weights += variant.width * LANES_32;
+            }
     }
 }
 
-INLINE void convolve(struct variant variant, const struct layer *layer, const struct tile *tile)
+INLINE void store_sums(struct variant variant, const struct layer *layer, const struct strip *strip,
+                       f32v *sums, ptrdiff_t at, ptrdiff_t outputs)
 {
-    const struct slide x = layer->sliding.x, y = layer->sliding.y, z = layer->sliding.z;
-    const ptrdiff_t pitch = (ptrdiff_t)layer->sliding.channels, row_pitch = x.input * pitch;
-    const ptrdiff_t width = variant.width > 1 ? variant.width : x.kernel;
-    struct columns columns = {.step = variant.width > 1 ? 1 : x.stride,
-                              .length = (size_t)x.input,
-                              .pitch = pitch,
-                              .end = tile->input_end};
-    for (ptrdiff_t block = tile->first_block; block < tile->end_block; block++) {
-        const ptrdiff_t channel = block_start(block, layer->channels);
-        const ptrdiff_t source = variant.spreads ? channel / layer->multiplier : channel;
-        if (variant.spreads)
-            columns.lanes = source_lanes((int)channel, (int)layer->multiplier);
-        const float *packed = tile->weights + block * (layer->taps + 1) * LANES_32;
-        f32v sums[TILE];
+    const ptrdiff_t pitch = layer->channels, n = variant.spreads ? pitch : LANES_32;
+    const f32v low = splat_f32(layer->finish.low), high = splat_f32(layer->finish.high);
+    if (strip->residual) {
+        const float *from = strip->residual + at;
         UNROLLED
         for (int k = 0; k < TILE; k++)
-            sums[k] = load_f32(packed, LANES_32);
-        for (ptrdiff_t plane = 0; plane < tile->planes; plane++) {
-            const float *weights =
-                packed + (1 + tile->first_tap + plane * y.kernel * width) * LANES_32;
-            ptrdiff_t row = source + plane * z.dilation * y.input * row_pitch;
-            for (ptrdiff_t i = 0; i < tile->rows; i++, row += y.dilation * row_pitch)
-                for (ptrdiff_t tap = 0; tap < width; tap += variant.width) {
-                    columns.position = tile->position + tap * x.dilation;
-                    weigh_row(variant, sums, tile->input + row, weights, columns);
-                    weights += variant.width * LANES_32;
-                }
+            if (!variant.checks || k < outputs)
+                sums[k] += load_f32(from + k * pitch, n);
+    }
+    float *to = strip->output + at;
+    UNROLLED
+    for (int k = 0; k < TILE; k++)
+        if (!variant.checks || k < outputs) {
+            store_f32(to, clamp_f32(sums[k], low, high), n);
+            to += pitch;
         }
-        store_sums(variant, layer, tile, channel, sums);
+}
+
+INLINE void convolve(struct variant variant, const struct layer *restrict layer,
+                     const struct strip *restrict strip)
+{
+    const struct slide *x = &layer->sliding.x;
+    const ptrdiff_t channels = layer->channels,
+                    count = columns_under_tile(variant.width, variant.stride);
+    struct columns columns = {
+        .step = variant.width > 1 ? 1 : x->stride,
+        .length = (size_t)x->input,
+        .pitch = variant.spreads ? (ptrdiff_t)layer->sliding.channels : channels,
+        .end = strip->input_end,
+    };
+    for (ptrdiff_t first = 0; first < strip->outputs; first += TILE) {
+        columns.position = strip->position + first * x->stride;
+        const struct interval present = steps_within(columns.position, 1, count, x->input);
+        columns.present = (1u << present.end) - (1u << present.first);
+        for (ptrdiff_t block = strip->first_block; block < strip->end_block; block++) {
+            const ptrdiff_t channel = block_start(block, channels);
+            const ptrdiff_t source = variant.spreads ? channel / layer->multiplier : channel;
+            if (variant.spreads)
+                columns.lanes = source_lanes((int)channel, (int)layer->multiplier);
+            f32v sums[TILE];
+            weigh_window(variant, layer, strip, sums, strip->input + source,
+                         strip->weights + block * (layer->taps + 1) * LANES_32, columns);
+            store_sums(variant, layer, strip, sums, first * channels + channel,
+                       strip->outputs - first);
+        }
     }
 }
 
 #define VARIANT(name, ...)                                                                         \
-    static void name(const struct layer *layer, const struct tile *tile)                           \
+    static void name(const struct layer *layer, const struct strip *strip)                         \
     {                                                                                              \
-        convolve((struct variant){__VA_ARGS__}, layer, tile);                                      \
+        convolve((struct variant){__VA_ARGS__}, layer, strip);                                     \
     }
 #define VARIANTS(name, width, stride)                                                              \
     VARIANT(name##_inside, width, stride) VARIANT(name##_at_edge, width, stride, .checks = true)
@@ -189,7 +232,7 @@ static void choose_variant(struct layer *layer)
 {
     static const struct {
         ptrdiff_t width, stride;
-        tile_function *inside, *at_edge;
+        strip_function *inside, *at_edge;
     } variants[] = {
         {3, 1, three_inside, three_at_edge}, {3, 2, three_strided_inside, three_strided_at_edge},
         {5, 1, five_inside, five_at_edge},   {5, 2, five_strided_inside, five_strided_at_edge},
@@ -198,41 +241,43 @@ static void choose_variant(struct layer *layer)
     const struct slide *x = &layer->sliding.x;
     layer->inside = any_inside;
     layer->at_edge = any_at_edge;
-    for (size_t i = 0; i < COUNT_OF(variants); i++)
+    for (size_t i = 0; layer->sliding.z.kernel == 1 && i < COUNT_OF(variants); i++)
         if (x->kernel == variants[i].width && x->stride == variants[i].stride && x->dilation == 1) {
             layer->inside = variants[i].inside;
             layer->at_edge = variants[i].at_edge;
+            layer->margin = x->kernel / 2;
         }
     if (layer->multiplier > 1 || layer->channels < LANES_32)
         layer->inside = layer->at_edge = spread;
 }
 
-/* Points the tile at the input of a row of outputs, numbered through all planes and batches. */
-static void aim(struct tile *tile, const struct sliding *sliding, const float *input, ptrdiff_t row)
+/* Points the strip at the input of a row of outputs, numbered through all planes and batches. */
+static void aim(struct strip *strip, const struct sliding *sliding, const float *input,
+                ptrdiff_t row)
 {
     const struct slide *x = &sliding->x, *y = &sliding->y, *z = &sliding->z;
     const ptrdiff_t plane = row / y->output, batch = plane / z->output;
     const struct interval rows = slide_taps(y, row % y->output);
     const struct interval planes = slide_taps(z, plane % z->output);
-    tile->rows = rows.end - rows.first;
-    tile->planes = tile->rows ? planes.end - planes.first : 0;
-    if (!tile->planes)
+    strip->planes = planes.end - planes.first;
+    strip->rows = strip->planes ? rows.end - rows.first : 0;
+    if (!strip->rows)
         return;
     const ptrdiff_t depth = batch * z->input + slide_position(z, plane % z->output, planes.first);
     const ptrdiff_t first = depth * y->input + slide_position(y, row % y->output, rows.first);
-    tile->input = input + first * x->input * (ptrdiff_t)sliding->channels;
-    tile->first_tap = (planes.first * y->kernel + rows.first) * x->kernel;
+    strip->input = input + first * x->input * (ptrdiff_t)sliding->channels;
+    strip->first_tap = (planes.first * y->kernel + rows.first) * x->kernel;
 }
 
-static void map_tile(const struct layer *layer, const struct tile *tile)
+static void map_strip(const struct layer *layer, const struct strip *strip)
 {
     const struct finish *finish = &layer->finish;
-    const ptrdiff_t channels = layer->channels, first = tile->first_block * LANES_32;
-    const ptrdiff_t count = clamp(tile->end_block * LANES_32, 0, channels) - first;
+    const ptrdiff_t channels = layer->channels, first = strip->first_block * LANES_32;
+    const ptrdiff_t count = clamp(strip->end_block * LANES_32, 0, channels) - first;
     if (count == channels)
-        finish->map(finish->map_state, tile->output, (size_t)(tile->outputs * channels));
-    for (ptrdiff_t k = 0; count < channels && k < tile->outputs; k++)
-        finish->map(finish->map_state, tile->output + k * channels + first, (size_t)count);
+        finish->map(finish->map_state, strip->output, (size_t)(strip->outputs * channels));
+    for (ptrdiff_t k = 0; count < channels && k < strip->outputs; k++)
+        finish->map(finish->map_state, strip->output + k * channels + first, (size_t)count);
 }
 
 /* The window is whole blocks by x by rows. An overlapping block goes with the one before it. */
@@ -241,28 +286,33 @@ static void run(const struct call *call, const struct window *window,
 {
     const struct layer *layer = call->state;
     const struct slide *x = &layer->sliding.x;
-    const struct interval interior = slide_interior(x);
+
     const ptrdiff_t channels = layer->channels, end = (ptrdiff_t)window->y.end;
+    const struct interval inside =
+        steps_within(layer->margin - x->before, x->stride, end,
+                     x->input + 2 * layer->margin - (x->kernel - 1) * x->dilation);
+    const ptrdiff_t longest = TILE + STRIP_ELEMENTS / channels;
     const float *input = call->reads[0].data;
     const bool is_last = (ptrdiff_t)window->x.end == channels / LANES_32;
-    struct tile tile = {
+    struct strip strip = {
         .input_end = input + tensor_count(&call->reads[0]),
         .weights = call->reads[1].data,
         .first_block = (ptrdiff_t)window->x.start,
         .end_block = (ptrdiff_t)window->x.end + (is_last && channels % LANES_32),
     };
     for (ptrdiff_t row = window->z.start; row < (ptrdiff_t)window->z.end; row++) {
-        aim(&tile, &layer->sliding, input, row);
-        for (ptrdiff_t first = window->y.start; first < end; first += TILE) {
+        aim(&strip, &layer->sliding, input, row);
+        for (ptrdiff_t first = (ptrdiff_t)window->y.start; first < end; first += strip.outputs) {
             const ptrdiff_t at = (row * x->output + first) * channels;
-            tile.position = slide_position(x, first, 0);
-            tile.outputs = clamp(end - first, 0, TILE);
-            tile.output = (float *)call->writes[0].data + at;
-            tile.residual = layer->finish.residual ? (float *)call->reads[2].data + at : NULL;
-            const bool is_inside = first >= interior.first && first + TILE <= interior.end;
-            (is_inside ? layer->inside : layer->at_edge)(layer, &tile);
+            const ptrdiff_t room = first < inside.first ? 0 : clamp(inside.end - first, 0, longest);
+            const bool is_inside = room >= TILE;
+            strip.position = slide_position(x, first, 0);
+            strip.outputs = is_inside ? room / TILE * TILE : clamp(end - first, 0, TILE);
+            strip.output = (float *)call->writes[0].data + at;
+            strip.residual = layer->finish.residual ? (float *)call->reads[2].data + at : NULL;
+            (is_inside ? layer->inside : layer->at_edge)(layer, &strip);
             if (layer->finish.map)
-                map_tile(layer, &tile);
+                map_strip(layer, &strip);
         }
     }
 }
