@@ -126,14 +126,48 @@ INLINE f32v wave(f32v x, float phase, float (*of_large_angle)(float))
     X(SIN, 0.6, wave(x, 0, sinf))                                                                  \
     X(COS, 0.6, wave(x, 0.5f, cosf))
 
+/*
+ * A long chain of dependent instructions leaves the processor idle. So the dearer functions that
+ * networks use most take several vectors at once, which GCC interleaves on x86 only if asked.
+ */
+enum { CHAINS = 4 };
+
+#if __has_attribute(optimize)
+#define INTERLEAVED __attribute__((optimize("schedule-insns", "fp-contract=off")))
+#else
+#define INTERLEAVED
+#endif
+
+INLINE bool is_interleaved(enum unary_function function)
+{
+    return function == UNARY_SIGMOID || function == UNARY_TANH || function == UNARY_GELU ||
+           function == UNARY_SWISH || function == UNARY_ERF;
+}
+
 #define DEFINE(name, cost, expression)                                                             \
-    static void vectors_of_##name(const float *in, float *out, size_t count, float alpha,          \
-                                  float beta)                                                      \
+    INLINE f32v vector_of_##name(f32v x, float alpha, float beta)                                  \
     {                                                                                              \
-        for (size_t i = 0; i < count; i += LANES_32) {                                             \
-            const f32v x = load_f32(in + i, LANES_32);                                             \
+        return expression;                                                                         \
+    }                                                                                              \
+    INTERLEAVED static void vectors_of_##name(const float *in, float *out, size_t count,           \
+                                              float alpha, float beta)                             \
+    {                                                                                              \
+        size_t i = 0;                                                                              \
+        for (; is_interleaved(UNARY_##name) && i + CHAINS * LANES_32 <= count;                     \
+             i += CHAINS * LANES_32) {                                                             \
+            f32v results[CHAINS];                                                                  \
+            UNROLLED                                                                               \
+            for (size_t k = 0; k < CHAINS; k++)                                                    \
+                results[k] =                                                                       \
+                    vector_of_##name(load_f32(in + i + k * LANES_32, LANES_32), alpha, beta);      \
+            UNROLLED                                                                               \
+            for (size_t k = 0; k < CHAINS; k++)                                                    \
+                store_f32(out + i + k * LANES_32, results[k], LANES_32);                           \
+        }                                                                                          \
+        for (; i < count; i += LANES_32) {                                                         \
             read_ahead(in + i);                                                                    \
-            store_f32(out + i, expression, LANES_32);                                              \
+            store_f32(out + i, vector_of_##name(load_f32(in + i, LANES_32), alpha, beta),          \
+                      LANES_32);                                                                   \
         }                                                                                          \
     }
 FUNCTIONS(DEFINE)

@@ -9,7 +9,7 @@
 #include "kernels/simd/convert.h"
 #include "kernels/simd/maths.h"
 
-enum { WIDTH = QUAD * LANES_32, STRIP = 3, TALLEST = 4 * STRIP };
+enum { WIDTH = QUAD * LANES_32, STRIP = 3, TALLEST = 8 * STRIP };
 enum { READS_SUMS, READS_PANELS, READS_LENGTHS, READS_PEEPHOLES };
 enum { WRITES_STATE, WRITES_Y };
 
@@ -150,6 +150,9 @@ INLINE void multiply_strip(const float *state, size_t pitch, const float *panel,
         totals[i] = load_f32(panel + depth * WIDTH + i % QUAD * LANES_32, LANES_32);
     for (size_t k = 0; k < depth; k++, panel += WIDTH) {
         UNROLLED
+        for (size_t line = 0; line < WIDTH; line += CACHE_LINE / sizeof(float))
+            read_ahead(panel + line);
+        UNROLLED
         for (size_t v = 0; v < QUAD; v++) {
             const f32v weights = load_f32(panel + v * LANES_32, LANES_32);
             UNROLLED
@@ -163,17 +166,32 @@ INLINE void multiply_strip(const float *state, size_t pitch, const float *panel,
         sums[i] = totals[i];
 }
 
+static const float *weighed_input(const struct tile *tile, size_t gate, size_t row)
+{
+    const struct recurrence *how = tile->how;
+    const size_t x_row = tile->direction * how->steps * how->batch +
+                         tile->times[row] * how->x_step + (tile->item + row) * how->x_item;
+    return (const float *)tile->call->reads[READS_SUMS].data +
+           (x_row * how->gates + gate) * how->hidden + tile->unit;
+}
+
 /* A plane of the state times a gate's recurrent weights, plus their bias. */
 static void weigh_state(const struct tile *tile, size_t plane, size_t gate, block sums)
 {
     const size_t depth = tile->how->hidden, pitch = pitch_of(tile->how);
     const size_t column = (tile->direction * tile->how->gates + gate) * pitch + tile->unit;
     const float *panel = (const float *)tile->call->reads[READS_PANELS].data + column * (depth + 1);
-    for (size_t row = 0; row < tile->rows; row += STRIP) {
+    /* These are wanted next, and lie too far apart for the processor to foresee. */
+    for (size_t row = 0; row < tile->rows; row++)
+        for (size_t line = 0; line < tile->units; line += CACHE_LINE / sizeof(float))
+            __builtin_prefetch(weighed_input(tile, gate, row) + line, 0, 2);
+    for (size_t row = 0, rows; row < tile->rows; row += rows) {
         const float *state = tile_row(tile, plane, row);
-        if (tile->rows - row == 1)
+        /* A lone row waits on its own sums, so four go as two and two. */
+        rows = tile->rows - row == STRIP + 1 ? 2 : min_size(STRIP, tile->rows - row);
+        if (rows == 1)
             multiply_strip(state, pitch, panel, depth, sums + row * QUAD, 1);
-        else if (tile->rows - row == 2)
+        else if (rows == 2)
             multiply_strip(state, pitch, panel, depth, sums + row * QUAD, 2);
         else
             multiply_strip(state, pitch, panel, depth, sums + row * QUAD, STRIP);
@@ -194,12 +212,8 @@ static void activate(const struct tile *tile, enum role role, block values)
 /* Adds what x gives to the gate's sums, and activates them. */
 static void complete_gate(const struct tile *tile, size_t gate, enum role role, block sums)
 {
-    const struct recurrence *how = tile->how;
     for (size_t row = 0; row < tile->rows; row++) {
-        const size_t x_row = tile->direction * how->steps * how->batch +
-                             tile->times[row] * how->x_step + (tile->item + row) * how->x_item;
-        const float *from = (const float *)tile->call->reads[READS_SUMS].data +
-                            (x_row * how->gates + gate) * how->hidden + tile->unit;
+        const float *from = weighed_input(tile, gate, row);
         EACH_VECTOR(x, n, tile->units, LANES_32,
                     sums[row * QUAD + (size_t)x / LANES_32] += load_f32(from + x, n););
     }
@@ -358,13 +372,23 @@ static struct value *add_packing(struct builder *builder, const struct recurrenc
     return panels;
 }
 
+/* Tall tiles read the weights less often. Narrow cells have only their sequences to share out. */
+static size_t tile_height(const struct recurrence *how, size_t threads)
+{
+    enum { MOST_ELEMENTS = 1 << 14, NARROW = 128 };
+    const size_t tallest = (size_t)clamp(MOST_ELEMENTS / how->hidden, STRIP, TALLEST);
+    const size_t fewest = how->hidden <= NARROW
+    ? divide_up(threads, how->directions) : 1;
+    return divide_up(how->batch, max_size(divide_up(how->batch, tallest), fewest));
+}
+
 static bool add_beats(struct builder *builder, const struct recurrence *how, struct value *state,
                       struct value *lengths)
 {
     /* In nanoseconds: a beat that repays handing out its tiles, and the longest step of a pass. */
     const double worth_sharing = 12000, longest = 80000;
     struct value *sums = weigh_inputs(builder, how), *panels = add_packing(builder, how);
-    const size_t height = min_size(how->batch, how->hidden > 2048 ? STRIP : TALLEST);
+    const size_t height = tile_height(how, (size_t)builder->threads);
     const double gate_cost = (double)height * 25 + (0.5 + 0.6 * (double)height) * how->hidden;
     const double tile_cost = gate_cost * how->gates / how->beats_per_step;
     const double beat_cost = tile_cost * (double)divide_up(how->hidden, WIDTH);
