@@ -90,7 +90,7 @@ float4 weigh_state(recurrence *how, global const float *weights, global const fl
                    uint count)
 {
     const uint hidden = how->hidden, columns = how->gates * hidden;
-    const uint4 at = min((uint4)(0, 1, 2, 3), count - 1) * hidden;
+    const uint4 at = min((uint4)(0, 1, 2, 3), (uint4)(count - 1)) * hidden;
     float4 sums = 0;
     for (uint k = 0; k <= hidden; k++, weights += columns)
         sums = fma((float4)(weights[at.s0], weights[at.s1], weights[at.s2], weights[at.s3]),
@@ -117,7 +117,7 @@ float advance_unit(recurrence *how, uint beat, uint unit, global const float *x_
                    global const float *weights, float3 peepholes, global float *state)
 {
     const uint hidden = how->hidden, plane = plane_size(how);
-    const uint4 at = min((uint4)(0, 1, 2, 3), how->gates - 1) * hidden + unit;
+    const uint4 at = min((uint4)(0, 1, 2, 3), (uint4)(how->gates - 1)) * hidden + unit;
     const float4 x = (float4)(x_sums[at.s0], x_sums[at.s1], x_sums[at.s2], x_sums[at.s3]);
     global const float *old = state + beat / how->beats_per_step % 2 * plane;
     global float *memory = state + MEMORY * plane + unit, *reset = state + RESET_HIDDEN * plane;
