@@ -90,16 +90,15 @@ INLINE void weigh_slabs(const struct call *call, const struct window *window, si
     const float *in = call->reads[0].data;
     for (size_t slab = window->y.start; slab < window->y.end; slab++) {
         float *out = (float *)call->writes[0].data + slab * to;
+        /* Lanes beyond a slab may spill into the next, if this piece is about to write it. */
+        const size_t limit = first == 0 && end == to ? (window->y.end - slab) * to : end;
         for (size_t x = first; x < end; x += LANES_32) {
             const struct lanes *lanes = &table.vectors[x / LANES_32];
             const size_t start = slab * from + lanes->start;
             const f32v sum = weigh_lanes(lanes, table.weights + x / LANES_32 * taps, in + start,
                                          inner, taps, total - start);
-            /* Lanes beyond a slab may spill into the next, if this piece is about to write it. */
-            const bool may_spill =
-                first == 0 && (slab + 1) * to + LANES_32 <= window->y.end * to && end == to;
             store_f32(out + x, select_f32(lanes->is_extrapolated, outside, sum),
-                      may_spill ? LANES_32 : (ptrdiff_t)(end - x));
+                      (ptrdiff_t)(limit - x));
         }
     }
 }

@@ -80,14 +80,15 @@ static const int32_t *tabulate(struct builder *builder, const struct places *pla
     return sources;
 }
 
-static struct plane plane_along(struct value *value, int axis)
+/* Columns run along the axes from `first` to `last`, and all after those make one pixel. */
+static struct plane plane_along(struct value *value, int first, int last)
 {
     const struct tensor *tensor = &value->tensor;
     return (struct plane){
         .value = value,
-        .height = tensor_extent(tensor, 0, axis),
-        .count = tensor_extent(tensor, axis, tensor->rank),
-        .channels = tensor_extent(tensor, axis + 1, tensor->rank),
+        .height = tensor_extent(tensor, 0, first),
+        .count = tensor_extent(tensor, first, tensor->rank),
+        .channels = tensor_extent(tensor, last + 1, tensor->rank),
     };
 }
 
@@ -101,21 +102,27 @@ static bool keeps_axis(const struct places *places, const struct tensor *from,
     return keeps;
 }
 
-/* Columns run along the last axis that changes, or a later one if rows are long enough by then. */
+/*
+ * A pixel takes in the axes that stay as they are, until rows are long enough. In a network's small
+ * planes a row would cost more to start than to copy, so there a whole plane is one row.
+ */
 struct pick places_pick(struct builder *builder, const struct places *places, struct value *from,
                         struct value *to)
 {
-    enum { LONG_ROW = 1024 };
+    enum { LONG_ROW = 1024, SMALL_PLANE = 16384 };
     const struct tensor *input = &from->tensor, *output = &to->tensor;
-    int axis = output->rank - 1;
-    while (axis > 1 && tensor_extent(output, axis, output->rank) < LONG_ROW &&
-           keeps_axis(places, input, output, axis))
-        axis--;
+    int last = output->rank - 1;
+    while (last > 1 && tensor_extent(output, last, output->rank) < LONG_ROW &&
+           keeps_axis(places, input, output, last))
+        last--;
+    int first = last;
+    while (first > 2 && tensor_extent(output, first - 1, output->rank) <= SMALL_PLANE)
+        first--;
     return (struct pick){
-        .from = plane_along(from, axis),
-        .to = plane_along(to, axis),
-        .rows = tabulate(builder, places, input, output, 0, axis),
-        .columns = tabulate(builder, places, input, output, axis, axis + 1),
+        .from = plane_along(from, first, last),
+        .to = plane_along(to, first, last),
+        .rows = tabulate(builder, places, input, output, 0, first),
+        .columns = tabulate(builder, places, input, output, first, last + 1),
         .has_constant = places->has_constant,
         .constant = places->constant,
     };

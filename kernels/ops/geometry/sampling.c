@@ -32,9 +32,9 @@ static double transform(const struct sampling *sampling, const struct sampled_ax
 static double place_of(const struct sampling *sampling, const struct sampled_axis *axis,
                        size_t index)
 {
-    const double raw = transform(sampling, axis, (double)index), round_half = round(2 * raw) / 2;
-    const double place =
-        fabs(raw - round_half) <= fmin((fabs(raw) + 0.5) * 0x1p-24, 0x1p-12) ? round_half : raw;
+    const double raw = transform(sampling, axis, (double)index), mark = round(2 * raw) / 2;
+    const double doubt = fmin((double)axis->from * 0x1p-24, 0x1p-12);
+    const double place = fabs(raw - mark) <= doubt ? mark : raw;
     const bool crops = sampling->coordinate_transformation_mode == TF_CROP_AND_RESIZE;
     return crops && (place < 0 || place > (double)axis->from - 1) ? NAN : place;
 }

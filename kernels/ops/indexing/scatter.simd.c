@@ -91,22 +91,41 @@ static void order(const struct call *call, const struct window *window,
             heads[cells[i]] = sort_chain(links, heads[cells[i]]);
 }
 
-static void combine(enum scatter_reduction reduction, acld_dtype dtype, char *elements,
+INLINE f32v combine_floats(enum scatter_reduction reduction, f32v old, f32v update)
+{
+    if (reduction == SCATTER_ADD || reduction == SCATTER_MUL)
+        return reduction == SCATTER_ADD ? old + update : old * update;
+    const i32v wins = reduction == SCATTER_MAX ? update > old : update < old;
+    return select_f32(wins | ~(update <= INFINITY), update, old);
+}
+
+INLINE void combine(enum scatter_reduction reduction, acld_dtype dtype, char *elements,
                     const char *update, size_t count)
 {
-    const bool has_vectors = reduction != SCATTER_NONE && dtypes[dtype].is_float;
     ptrdiff_t x = 0;
-    for (; has_vectors && x + LANES_32 <= (ptrdiff_t)count; x += LANES_32) {
-        const f32v a = load_as_f32(dtype, elements, x, LANES_32);
-        const f32v b = load_as_f32(dtype, update, x, LANES_32);
-        const i32v is_number = b <= INFINITY, wins = reduction == SCATTER_MAX ? b > a : b < a;
-        const f32v result = reduction == SCATTER_ADD   ? a + b
-                            : reduction == SCATTER_MUL ? a * b
-                                                       : select_f32(wins | ~is_number, b, a);
-        store_f32_as(dtype == ACLD_F16 ? ACLD_F16 : ACLD_F32, elements, x, result, false, LANES_32);
+    if (reduction != SCATTER_NONE && dtype == ACLD_F16) {
+        for (; x + LANES_32 <= (ptrdiff_t)count; x += LANES_32)
+            store_f32_as(ACLD_F16, elements, x,
+                         combine_floats(reduction, load_as_f32(ACLD_F16, elements, x, LANES_32),
+                                        load_as_f32(ACLD_F16, update, x, LANES_32)),
+                         false, LANES_32);
+    } else if (reduction != SCATTER_NONE && dtype == ACLD_F32) {
+        float *old = (float *)elements;
+        const float *new = (const float *)update;
+        for (; x + LANES_32 <= (ptrdiff_t)count; x += LANES_32)
+            store_f32(
+                old + x,
+                combine_floats(reduction, load_f32(old + x, LANES_32), load_f32(new + x, LANES_32)),
+                LANES_32);
+        for (; x < (ptrdiff_t)count; x++)
+            old[x] = combine_floats(reduction, splat_f32(old[x]), splat_f32(new[x]))[0];
+        return;
     }
-    const size_t done = (size_t)x * dtype_size(dtype);
-    scatter_combine(reduction, dtype, elements + done, update + done, count - (size_t)x);
+    const size_t size = dtype_size(dtype), done = (size_t)x * size;
+    if (reduction == SCATTER_NONE && count * size == sizeof(float))
+        memcpy(elements, update, sizeof(float));
+    else
+        scatter_combine(reduction, dtype, elements + done, update + done, count - (size_t)x);
 }
 
 /* The window is elements of a cell, by updates. */

@@ -145,37 +145,38 @@ patch_function *patch_mover(enum tier tier)
     return movers[tier];
 }
 
+/* A tile holds about a step's bytes. A transposition's is square, unless one side is short. */
+static struct window tiles_of(const struct patches *patches)
+{
+    const size_t cell = patches->outer.cell, cells = divide_up(STEP_BYTES, cell);
+    const size_t rows = patches->rows.length, columns = patches->columns.length;
+    const size_t side = cell > CACHE_LINE ? 4 : 64;
+    size_t width = cells, height = divide_up(cells, min_size(width, columns));
+    if (patches->rows.to == (ptrdiff_t)cell) {
+        width = rows >= side ? side : round_up(divide_up(cells, rows), side);
+        height = columns >= side ? side : round_up(height, side);
+    }
+    return (struct window){.x = {0, columns, width}, .y = {0, rows, height}};
+}
+
 static bool add_patches(struct builder *builder, struct value *input, struct value *output,
                         struct patches patches)
 {
-    enum { SIDE = 64 };
     patches.move = patch_mover(builder->tier);
-    const size_t cell = patches.outer.cell, rows = patches.rows.length;
-    const size_t columns = patches.columns.length, cells = divide_up(STEP_BYTES, cell);
-
-    /* A transposition's tiles are square, unless one side is short. */
-    const bool transposes = patches.rows.to == (ptrdiff_t)cell;
-    const size_t side = cell > SIDE ? 4 : SIDE;
-    const size_t width = !transposes    ? cells
-                         : rows >= side ? side
-                                        : round_up(cells / rows + 1, side);
-    const size_t height =
-        transposes && columns >= side
-            ? side
-            : round_up(divide_up(cells, min_size(width, columns)), transposes ? side : 1);
-    const size_t tile = min_size(width, columns) * min_size(height, rows);
-    const size_t turns = turns_of(&patches.outer), turns_in_step = max_size(cells / tile / 4, 1);
-    const bool is_quick = transposes || patches.columns.from == (ptrdiff_t)cell || cell >= 8;
+    struct window window = tiles_of(&patches);
+    const size_t cell = patches.outer.cell, turns = turns_of(&patches.outer);
+    const size_t tile =
+        min_size(window.x.step, window.x.end) * min_size(window.y.step, window.y.end);
+    window.z = (struct range){0, turns, min_size(divide_up(STEP_BYTES / 4, tile * cell), turns)};
+    const bool has_vectors = patches.columns.from == (ptrdiff_t)cell || cell >= 8;
     const struct pass pass = {
         .run = run,
         .state = builder_copy(builder, &patches, sizeof patches),
         .reads = VALUES(input),
         .writes = VALUES(output),
-        .window = {.x = {0, columns, width},
-                   .y = {0, rows, height},
-                   .z = {0, turns, turns_in_step}},
-        .cost = (double)min_size(turns, turns_in_step) *
-                (10 + (double)tile * (is_quick ? 0.1 * (double)cell : 0.6)),
+        .window = window,
+        .cost =
+            (double)window.z.step * (10 + (double)tile * (has_vectors ? 0.1 * (double)cell : 0.6)),
         .follows_pitch = patches.follows_pitch,
     };
     return builder_add_pass(builder, &pass);

@@ -72,11 +72,10 @@ static void move_cells(const struct patch *patch)
 static void repeat_cells(struct patch patch)
 {
     for (ptrdiff_t y = 0; y < (ptrdiff_t)patch.rows.length; y++) {
+        const uint8_t *cell = (const uint8_t *)patch.from + y * patch.rows.from;
         uint64_t word = 0;
         for (size_t i = 0; i < sizeof word; i++)
-            word |= (uint64_t)(uint8_t)
-                        patch.from[y * patch.rows.from + (ptrdiff_t)(i & (patch.cell - 1))]
-                    << 8 * i;
+            word |= (uint64_t)cell[i & (patch.cell - 1)] << 8 * i;
         const u8v cells = (u8v)(word + (uint64_t __attribute__((vector_size(VECTOR_BYTES)))){0});
         EACH_STEP (x, patch.columns.length * patch.cell, VECTOR_BYTES)
             store_bytes(patch.to + y * patch.rows.to + x, cells, VECTOR_BYTES);
@@ -208,7 +207,7 @@ static bool transpose_triples(struct patch patch)
     return true;
 }
 
-static bool transpose(const struct patch *patch)
+static bool transpose_vectors(const struct patch *patch)
 {
     switch (patch->cell) {
     case 1:
@@ -224,6 +223,33 @@ static bool transpose(const struct patch *patch)
     default:
         return false;
     }
+}
+
+/*
+ * Vectors come back to each line of the input several times. If the rows compete for the same cache
+ * sets the line is gone by then, so they are first copied to where they do not. This is out of line
+ * so that no other patch pays for its stack.
+ */
+static __attribute__((noinline)) bool transpose_spread(struct patch patch)
+{
+    _Alignas(CACHE_LINE) char spread[36 << 10];
+    const size_t bytes = patch.columns.length * patch.cell, rows = patch.rows.length;
+    const size_t pitch = (divide_up(bytes, CACHE_LINE) | 1) * CACHE_LINE;
+    if (bytes >= CACHE_LINE && rows * pitch <= sizeof spread) {
+        move_long_cells(&(struct patch){patch.from, spread}, (struct loop){1},
+                        (struct loop){rows, patch.rows.from, (ptrdiff_t)pitch}, bytes);
+        patch.from = spread;
+        patch.rows.from = (ptrdiff_t)pitch;
+    }
+    return transpose_vectors(&patch);
+}
+
+static bool transpose(const struct patch *patch)
+{
+    enum { ALIASING_PITCH = 1024, CACHE_WAYS = 8 };
+    const bool rows_compete =
+        patch->rows.from % ALIASING_PITCH == 0 && patch->rows.length > CACHE_WAYS;
+    return rows_compete && patch->cell <= 8 ? transpose_spread(*patch) : transpose_vectors(patch);
 }
 
 void TIERED(move_patch)(const struct patch *patch)
