@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
+from tests.daemon.plans import create, node, run_plan
 from tests.support.runtime import onnx_run
 
 
 def check(ours, theirs):
-    tolerance = 2e-5 if theirs.dtype == np.float32 else 4e-3
+    tolerance = 4e-3 if theirs.dtype == np.float16 else 2e-5
     np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance, strict=True)
 
 
@@ -26,7 +27,7 @@ def test_batch_norm(run, noise, dtype, shape):
 
 @pytest.mark.parametrize("log", [False, True])
 @pytest.mark.parametrize(
-    ("shape", "axis"), [((12, 197), -1), ((2, 21, 9, 5), 1), ((50257,), 0), ((700, 3), 0)]
+    ("shape", "axis"), [((12, 197), -1), ((2, 21, 9, 5), 1), ((140001,), 0), ((700, 3), 0)]
 )
 def test_softmax(run, noise, log, shape, axis):
     """Small probabilities have as many digits as large ones."""
@@ -72,3 +73,44 @@ def test_instance_and_group_norm(run, noise, shape):
 def test_lrn(run, noise, attributes):
     x = noise(np.float32, 2, 19, 6, 7) * 100
     check_both_layouts(run, onnx_run("LRN", x, **attributes), "lrn", x, **attributes)
+
+
+FOLLOWERS = [
+    ("softmax", {"axis": 1}),
+    ("softmax", {"axis": -1, "log": True}),
+    ("l2_normalize", {"axis": 2}),
+    ("lrn", {"size": 3, "alpha": 1, "region": "in_map_2d"}),
+    ("reduce", {"kind": "l2", "axes": [1, -1]}),
+    ("reduce", {"kind": "mean", "axes": [2, 3], "keepdims": False}),
+    ("arg_reduce", {"axis": 1}),
+    ("cumulative_sum", {"axis": 2}),
+]
+
+
+def check_plan(client, inputs, nodes):
+    """The reference runs each node as it is written."""
+    results = [
+        run_plan(client, create(client, inputs, nodes, "y", backend=backend), *inputs.values())[0]
+        for backend in ("cpu", "reference")
+    ]
+    check(*results)
+
+
+@pytest.mark.parametrize(("op", "params"), FOLLOWERS)
+def test_following_a_node_that_moves_the_channels(client, noise, op, params):
+    nodes = [node("pool", "x", "p", kernel_shape=[2, 2]), node(op, "p", "y", **params)]
+    check_plan(client, {"x": noise(np.float32, 2, 11, 6, 9)}, nodes)
+
+
+@pytest.mark.parametrize(("op", "reads"), [("batch_norm", "p a b b a"), ("instance_norm", "p a b")])
+@pytest.mark.parametrize("function", ["relu", "swish"])
+@pytest.mark.parametrize("first", ["pool", "copy"])
+def test_taking_over_an_add_and_an_activation(client, noise, op, reads, function, first):
+    a, b = noise(np.float32, 2, 11)
+    nodes = [
+        node(first, "x", "p", **({"kernel_shape": [1, 1]} if first == "pool" else {})),
+        node(op, reads, "n"),
+        node("add", "n p", "s"),
+        node("activation", "s", "y", function=function),
+    ]
+    check_plan(client, {"x": noise(np.float32, 2, 11, 20, 19), "a": a + 2, "b": b}, nodes)

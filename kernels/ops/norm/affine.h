@@ -11,7 +11,7 @@ struct affine {
     struct value *coefficients[COEFFICIENTS];
     size_t period;
     bool exponentiates;          /* exp(x - centre), at most 1, replaces x - centre */
-    const struct finish *finish; /* optional */
+    const struct finish *finish; /* optional, and never with that */
 };
 
 typedef bool affine_function(struct builder *builder, const struct affine *affine,

@@ -9,61 +9,81 @@ enum { INPUT = COEFFICIENTS, RESIDUAL };
 /* A coefficient along a run of elements. With a mask of 0, one vector serves them all. */
 struct source {
     const float *data;
-    ptrdiff_t mask;
+    size_t mask;
 };
 
-INLINE f32v load_source(struct source source, ptrdiff_t x, ptrdiff_t n)
-{
-    return load_floats(source.data + (x & source.mask), n);
-}
+/* What stays the same over many runs, and is copied so that no store can seem to change it. */
+struct mapping {
+    const float *in, *residual;
+    float *out;
+    struct source sources[COEFFICIENTS];
+    f32v uniform[COEFFICIENTS];
+    float low, high;
+    bool finishes;
+};
 
-INLINE void map_run(const struct call *call, const struct source sources[COEFFICIENTS],
-                    size_t first, size_t count, bool exponentiates)
+/* The run starts at element `first`, which is `skipped` into its row unless `is_uniform`. */
+INLINE void map_run(const struct mapping *map, size_t first, size_t skipped, size_t count,
+                    bool is_uniform, bool exponentiates)
 {
-    const struct finish *finish = ((const struct affine *)call->state)->finish;
-    const float *in = (const float *)call->reads[INPUT].data + first;
-    const float *residual = (const float *)call->reads[RESIDUAL].data + first;
-    float *out = (float *)call->writes[0].data + first;
-    const float low = finish->low, high = finish->high;
-    const bool adds = finish->residual;
     EACH_VECTOR(x, n, count, LANES_32, {
-        f32v value = load_floats(in + x, n) - load_source(sources[CENTRE], x, n);
-        if (exponentiates)
-            value = exp_nonpositive_f32(value);
-        value = multiply_add_f32(value, load_source(sources[FACTOR], x, n),
-                                 load_source(sources[SHIFT], x, n));
-        if (adds)
-            value += load_floats(residual + x, n);
-        store_floats(out + x, at_most_f32(at_least_f32(value, low), high), n);
+        const size_t at = first + (size_t)x;
+        f32v by[COEFFICIENTS];
+        UNROLLED
+        for (int which = 0; which < COEFFICIENTS; which++) {
+            const struct source source = map->sources[which];
+            by[which] = is_uniform
+                            ? map->uniform[which]
+                            : load_floats(source.data + ((skipped + (size_t)x) & source.mask), n);
+        }
+        read_ahead(map->in + at);
+        read_ahead(map->out + at);
+        f32v value = load_floats(map->in + at, n) - by[CENTRE];
+        value = multiply_add_f32(exponentiates ? exp_nonpositive_f32(value) : value, by[FACTOR],
+                                 by[SHIFT]);
+        if (!exponentiates && map->finishes) {
+            if (map->residual)
+                value += load_floats(map->residual + at, n);
+            value = at_most_f32(at_least_f32(value, map->low), map->high);
+        }
+        store_floats(map->out + at, value, n);
     });
 }
 
-/* A run is a line where those are contiguous, and else a row across them. */
+/* A block is one index on the outer axis: a contiguous line, or else rows across several lines. */
 INLINE void map_step(const struct call *call, size_t start, size_t end, bool exponentiates)
 {
     const struct affine *affine = call->state;
-    const size_t inner = affine->lines.inner, length = affine->lines.length;
-    const size_t run = inner > 1 ? inner : length, runs_alike = inner > 1 ? length : 1;
-    size_t skipped = start % run, row = start / run % runs_alike;
-    size_t set = start / run / runs_alike % affine->period;
-    f32v uniform[COEFFICIENTS] = {[FACTOR] = splat_f32(1)};
-    for (size_t count; start < end; start += count, skipped = 0) {
-        struct source sources[COEFFICIENTS];
+    const struct finish *finish = affine->finish;
+    const size_t inner = affine->lines.inner, block = affine->lines.length * inner;
+    const f32v neutral[COEFFICIENTS] = {[FACTOR] = splat_f32(1)};
+    struct mapping map = {
+        .in = call->reads[INPUT].data,
+        .residual = finish->residual ? call->reads[RESIDUAL].data : NULL,
+        .out = call->writes[0].data,
+        .low = finish->low,
+        .high = finish->high,
+        .finishes = finish->residual || finish->low > -INFINITY || finish->high < INFINITY,
+    };
+    size_t set = start / block % affine->period, skipped = start % inner;
+    for (size_t next = start - start % block + block; start < end; next += block) {
         UNROLLED
         for (int which = 0; which < COEFFICIENTS; which++) {
-            const float *given = call->reads[which].data;
-            sources[which] = (struct source){(const float *)&uniform[which], 0};
-            if (affine->coefficients[which] && inner > 1)
-                sources[which] = (struct source){given + set * inner + skipped, -1};
-            else if (affine->coefficients[which])
-                uniform[which] = splat_f32(given[set]);
+            map.sources[which] =
+                affine->coefficients[which]
+                    ? (struct source){(const float *)call->reads[which].data + set * inner,
+                                      SIZE_MAX}
+                    : (struct source){(const float *)&neutral[which], 0};
+            map.uniform[which] = splat_f32(map.sources[which].data[0]);
         }
-        count = min_size(run - skipped, end - start);
-        map_run(call, sources, start, count, exponentiates);
-        if (++row == runs_alike) {
-            row = 0;
-            set = set + 1 == affine->period ? 0 : set + 1;
-        }
+        const size_t last = min_size(next, end);
+        if (inner == 1)
+            map_run(&map, start, 0, last - start, true, exponentiates);
+        for (; inner > 1 && start < last; start += inner - skipped, skipped = 0)
+            map_run(&map, start, skipped, min_size(inner - skipped, last - start), false,
+                    exponentiates);
+        start = last;
+        set = set + 1 == affine->period ? 0 : set + 1;
     }
 }
 

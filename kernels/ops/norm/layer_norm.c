@@ -90,7 +90,7 @@ static bool add_layer_norm(struct builder *builder, const struct node *node, str
     struct value *from = working_input(builder, X), *scale = working_input(builder, SCALE);
     struct value *bias = node->input_count > BIAS ? working_input(builder, BIAS) : NULL;
     const struct rows rows = {ROW_LAYER_NORM, rows_of(node), scale, bias, (float)norm->epsilon};
-    if (are_rows(rows.lines) && weights_are_rows(node) && !norm->statistics)
+    if (suit_one_step(builder, &rows) && weights_are_rows(node) && !norm->statistics)
         return add_rows(builder, &rows, from, to);
 
     const struct standard standard = {

@@ -15,10 +15,11 @@ struct rows {
     float epsilon;
 };
 
-static inline bool are_rows(struct lines lines)
+/* The limit keeps a step short, and the error of a row's sums small. */
+static inline bool suit_one_step(const struct builder *builder, const struct rows *rows)
 {
-    enum { LONGEST_ROW = 16384 };
-    return lines.inner == 1 && lines.length <= LONGEST_ROW;
+    const size_t longest = rows->kind == ROW_SOFTMAX && !builder->on_device ? 1 << 17 : 1 << 14;
+    return rows->lines.inner == 1 && rows->lines.length <= longest;
 }
 
 bool add_rows(struct builder *builder, const struct rows *rows, struct value *from,

@@ -40,9 +40,9 @@ static void reference(const struct node *node, const struct tensor *inputs,
 static bool add_softmax(struct builder *builder, struct lines lines, bool is_log,
                         struct value *from, struct value *to)
 {
-    if (are_rows(lines))
-        return add_rows(builder, &(struct rows){is_log ? ROW_LOG_SOFTMAX : ROW_SOFTMAX, lines},
-                        from, to);
+    const struct rows rows = {is_log ? ROW_LOG_SOFTMAX : ROW_SOFTMAX, lines};
+    if (suit_one_step(builder, &rows))
+        return add_rows(builder, &rows, from, to);
     struct affine affine = {lines, .period = lines.outer, .exponentiates = !is_log};
     affine.coefficients[CENTRE] = folded(builder, (struct fold){FOLD_MAX, lines}, from);
     const struct fold powers = {FOLD_EXP, lines, affine.coefficients[CENTRE],

@@ -74,7 +74,7 @@ static inline enum fold_kind joining_kind(enum fold_kind kind)
 pass_function EVERY_TIER(fold_floats);
 
 /* The most results that a tier folds side by side. */
-enum { FOLD_TILE = 512 };
+enum { FOLD_TILE = 1024 };
 
 int64_t integer_root(uint64_t square);
 

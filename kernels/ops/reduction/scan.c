@@ -4,32 +4,33 @@
 enum { TILE = 16 };
 
 /* Defines a function that scans one part of `count` neighbouring lines. `at` indexes the starts. */
-#define SCAN_PART(name, element, sum)                                                              \
-    INLINE void name(const struct call *call, size_t at, size_t count)                             \
+#define SCAN_PART(name, element, sum, count)                                                       \
+    static void name(const struct call *call, size_t at)                                           \
     {                                                                                              \
         const struct scan scan = *(const struct scan *)call->state;                                \
         const size_t inner = scan.lines.inner, first = at / inner % scan.parts * scan.part;        \
         const size_t places = min_size(scan.part, scan.lines.length - first);                      \
         const size_t line = at / inner / scan.parts * inner + at % inner;                          \
         const element *in = call->reads[0].data, *starts = call->reads[1].data;                    \
-        element *out = call->writes[0].data, row[TILE];                                            \
-        sum sums[TILE];                                                                            \
-        for (size_t k = 0; k < count; k++)                                                         \
+        element *out = call->writes[0].data, row[count];                                           \
+        sum sums[count];                                                                           \
+        for (size_t k = 0; k < (count); k++)                                                       \
             sums[k] = scan.parts > 1 ? starts[at + k] : 0;                                         \
         size_t i = line_element(scan.lines, line, scan.reverse ? first + places - 1 : first);      \
         for (size_t left = places; left > 0; left--, i += scan.reverse ? -inner : inner) {         \
-            memcpy(row, in + i, count * sizeof(element));                                          \
-            for (size_t k = 0; scan.exclusive && k < count; k++)                                   \
+            memcpy(row, in + i, sizeof row);                                                       \
+            for (size_t k = 0; scan.exclusive && k < (count); k++)                                 \
                 out[i + k] = (element)sums[k];                                                     \
-            for (size_t k = 0; k < count; k++)                                                     \
+            for (size_t k = 0; k < (count); k++)                                                   \
                 sums[k] += row[k];                                                                 \
-            for (size_t k = 0; !scan.exclusive && k < count; k++)                                  \
+            for (size_t k = 0; !scan.exclusive && k < (count); k++)                                \
                 out[i + k] = (element)sums[k];                                                     \
         }                                                                                          \
     }
 
-SCAN_PART(scan_floats, float, double)
-SCAN_PART(scan_integers, uint64_t, uint64_t)
+SCAN_PART(scan_tile, float, double, TILE)
+SCAN_PART(scan_floats, float, double, 1)
+SCAN_PART(scan_integers, uint64_t, uint64_t, 1)
 
 /* The window is [outer, parts, inner], flat. */
 static void scan_parts(const struct call *call, const struct window *window,
@@ -37,13 +38,9 @@ static void scan_parts(const struct call *call, const struct window *window,
 {
     const size_t inner = ((const struct scan *)call->state)->lines.inner;
     for (size_t at = window->x.start, count; at < window->x.end; at += count) {
-        count = min_size(window->x.end - at, inner - at % inner) >= TILE ? TILE : 1;
-        if (call->writes[0].dtype == ACLD_I64)
-            scan_integers(call, at, count);
-        else if (count == TILE)
-            scan_floats(call, at, TILE);
-        else
-            scan_floats(call, at, 1);
+        const bool are_floats = call->writes[0].dtype == ACLD_F32;
+        count = are_floats && min_size(window->x.end - at, inner - at % inner) >= TILE ? TILE : 1;
+        (count == TILE ? scan_tile : are_floats ? scan_floats : scan_integers)(call, at);
     }
 }
 

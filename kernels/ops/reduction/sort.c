@@ -2,9 +2,8 @@
 
 #include <stdlib.h>
 
-/* A small k lets most elements be passed over, so its parts can be longer. The last is in sort.cl.
- */
-enum { PART = 1024, SMALL_K = 64, SPARSE_PART = 8192, DEVICE_PART = 16 };
+/* A short list passes over most elements, so its parts are longer. The device's are in sort.cl. */
+enum { PART = 1024, SPARSE_PART = 8192, DEVICE_PART = 16 };
 enum { SHARE = 4096, DEVICE_SHARE = 8 };
 
 static int compare_entries(const void *left, const void *right)
@@ -97,7 +96,6 @@ static struct value *add_parts(struct builder *builder, struct sort_step step, s
     static pass_function *const tiers[] = {EVERY_TIER(sort_parts)};
     const struct sort *sort = &step.sort;
     const size_t length = min_size(step.to.span, sort->lines.length);
-    step.share = max_size(2 * step.to.room, 16);
     struct value *runs = new_runs(builder, &step);
     const struct pass pass = {
         .run = tiers[builder->tier],
@@ -105,8 +103,9 @@ static struct value *add_parts(struct builder *builder, struct sort_step step, s
         .reads = VALUES(input),
         .writes = VALUES(runs),
         .window = {.x = {0, line_count(sort->lines) * step.to.count, 1}},
-        .cost = 20 + 0.5 * (double)length + 25 * (double)min_size(length, 3 * step.share),
-        .scratch = 2 * step.share * sizeof(struct entry),
+        .cost = 20 + 0.5 * (double)length + 40 * (double)min_size(length, 4 * step.to.room),
+        .scratch =
+            (step.to.room > SHORT_LIST ? 2 * step.to.span : step.to.room) * sizeof(struct entry),
     };
     const struct launch launch = {
         .program = &sort_program,
@@ -147,7 +146,9 @@ static struct value *add_merge(struct builder *builder, const struct sort_step *
 
 struct value *add_sort(struct builder *builder, const struct sort *sort, struct value *input)
 {
-    const size_t part = builder->on_device ? DEVICE_PART : sort->k <= SMALL_K ? SPARSE_PART : PART;
+    const size_t part = builder->on_device      ? DEVICE_PART
+                        : sort->k <= SHORT_LIST ? SPARSE_PART
+                                                : PART;
     struct sort_step step = {*sort, .to = runs_of(sort, part)};
     struct value *runs = add_parts(builder, step, input);
     while (step.to.count > 1) {

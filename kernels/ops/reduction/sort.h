@@ -35,13 +35,15 @@ struct value *add_sort(struct builder *builder, const struct sort *sort, struct 
 void sort_line(struct entry *entries, const struct tensor *input, struct lines lines, size_t line,
                bool largest);
 
+/* Up to this k, inserting the few that are good enough beats sorting a part. */
+enum { SHORT_LIST = 512 };
+
 struct sort_step {
     struct sort sort;
     struct runs from, to;
-    size_t share; /* the entries that one step of a merge writes, or that the first step may hold */
 };
 
-/* The first step. Its window has a step for each run, and its scratch is two shares. */
+/* The first step. Its window has a step for each run, and its scratch holds two spans. */
 pass_function EVERY_TIER(sort_parts);
 
 /* Writes the first `count` of two sorted lists, which hold at least as many. */

@@ -2,43 +2,53 @@
 
 #include "kernels/simd/vector.h"
 
-/* The entries that may yet be among the best. When it is full, all but the best are dropped. */
+/* The entries that may yet be among the best. A short list is kept in order all along. */
 struct shortlist {
-    struct entry *entries, *spare;
+    struct entry *entries;
     size_t count;
     uint64_t least, most; /* the keys that it takes */
 };
 
-/* A merge makes only the first `room`, and the next reads no further. */
-static void sort_shortlist(struct shortlist *list, size_t room)
+static void insert_entry(struct shortlist *list, size_t room, struct entry entry)
 {
-    for (size_t width = 1; width < list->count; width *= 2) {
-        const struct entry *from = list->entries;
-        for (size_t first = 0; first < list->count; first += 2 * width) {
-            const size_t both = min_size(2 * width, list->count - first);
-            const size_t left = min_size(width, both);
-            merge_entries(list->spare + first, min_size(both, room), from + first, left,
-                          from + first + left, both - left);
-        }
-        struct entry *sorted = list->spare;
-        list->spare = list->entries;
-        list->entries = sorted;
-    }
-    list->count = min_size(list->count, room);
+    size_t rank = 0;
+    for (size_t left = list->count + 1; left > 1; left -= left / 2)
+        rank += list->entries[rank + left / 2 - 1].key <= entry.key ? left / 2 : 0;
+    list->count = min_size(list->count + 1, room);
+    memmove(list->entries + rank + 1, list->entries + rank,
+            (list->count - 1 - rank) * sizeof entry);
+    list->entries[rank] = entry;
+    if (list->count < room)
+        return;
+    /* A later entry must be better than the worst. Nothing is better than 0. */
+    const uint64_t worst = list->entries[room - 1].key;
+    list->most = worst ? worst - 1 : 0;
+    list->least = worst ? list->least : 1;
 }
 
 INLINE void offer_entry(struct shortlist *list, const struct sort_step *step, struct entry entry)
 {
     if (entry.key < list->least || entry.key > list->most)
         return;
-    list->entries[list->count++] = entry;
-    if (list->count < step->share)
-        return;
-    sort_shortlist(list, step->to.room);
-    /* A later entry must be better than the worst. Nothing is better than 0. */
-    const uint64_t worst = list->entries[list->count - 1].key;
-    list->most = worst ? worst - 1 : 0;
-    list->least = worst ? list->least : 1;
+    if (step->to.room <= SHORT_LIST)
+        insert_entry(list, step->to.room, entry);
+    else
+        list->entries[list->count++] = entry;
+}
+
+/* Gives whichever of the two arrays ends up with the entries in order. */
+static struct entry *merge_sort(struct entry *from, struct entry *to, size_t count)
+{
+    for (size_t width = 1; width < count; width *= 2) {
+        for (size_t first = 0; first < count; first += 2 * width) {
+            const size_t both = min_size(2 * width, count - first), left = min_size(width, both);
+            merge_entries(to + first, both, from + first, left, from + first + left, both - left);
+        }
+        struct entry *sorted = to;
+        to = from;
+        from = sorted;
+    }
+    return from;
 }
 
 /* As float_key(). */
@@ -85,12 +95,14 @@ void TIERED(sort_parts)(const struct call *call, const struct window *window,
         const size_t origin = line_element(step->sort.lines, run / step->to.count, 0);
         const size_t first = run % step->to.count * step->to.span;
         const size_t end = min_size(first + step->to.span, step->sort.lines.length);
-        struct shortlist list = {scratch, scratch + step->share, .most = UINT64_MAX};
+        struct shortlist list = {scratch, .most = UINT64_MAX};
         if (input->dtype == ACLD_F32)
             offer_floats(&list, step, (const float *)input->data + origin, first, end);
         else
             offer_integers(&list, step, (const int64_t *)input->data + origin, first, end);
-        sort_shortlist(&list, step->to.room);
+        if (step->to.room > SHORT_LIST)
+            list.entries = merge_sort(scratch, scratch + step->to.span, list.count);
+        list.count = min_size(list.count, step->to.room);
         struct entry *out = (struct entry *)call->writes[0].data + run * (1 + step->to.room);
         *out = (struct entry){0, list.count};
         memcpy(out + 1, list.entries, list.count * sizeof *out);

@@ -26,10 +26,12 @@ struct move {
 /* Lines that move together: a cache line of complex numbers. */
 enum { BUNDLE = 8 };
 
-static void move_bundle(const struct call *call, size_t first, size_t count, struct range places)
+/* Only the `possible` flags can be set, which is a constant. */
+INLINE void move_bundle(const struct call *call, size_t first, size_t count, struct range places,
+                        unsigned possible)
 {
     const struct move move = *(const struct move *)call->state;
-    const unsigned flags = move.flags;
+    const unsigned flags = move.flags & possible;
     const size_t from_size = flags & FROM_REAL ? 1 : 2, to_size = flags & TO_REAL ? 1 : 2;
     const size_t lines = line_count(move.lines);
     const size_t from_step = from_size * (flags & FROM_TENSOR ? move.lines.inner : lines);
@@ -64,8 +66,15 @@ static void move_bundle(const struct call *call, size_t first, size_t count, str
 static void move_lines(const struct call *call, const struct window *window,
                        const struct thread_info *thread)
 {
-    for (size_t line = window->y.start; line < window->y.end; line += BUNDLE)
-        move_bundle(call, line, min_size(BUNDLE, window->y.end - line), window->x);
+    enum { RARE = FROM_REAL | TO_REAL | MULTIPLIES };
+    const struct move *move = call->state;
+    for (size_t line = window->y.start; line < window->y.end; line += BUNDLE) {
+        const size_t count = min_size(BUNDLE, window->y.end - line);
+        if (move->flags & RARE)
+            move_bundle(call, line, count, window->x, ~0u);
+        else
+            move_bundle(call, line, count, window->x, ~(unsigned)RARE);
+    }
 }
 
 static bool add_move(struct builder *builder, struct move move, struct value *from,
