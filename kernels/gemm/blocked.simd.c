@@ -111,12 +111,17 @@ INLINE void take_round(tile sums, int rows, int vectors, const float *const *a, 
 /* Keeps GCC from working out, at some length, where a pointer will be once a loop is over. */
 #define OBSCURE(pointer) __asm__("" : "+r"(pointer))
 
-INLINE void accumulate(tile sums, int rows, int vectors, const struct strip *strip, size_t start)
+INLINE void accumulate(tile sums, int rows, int vectors, const struct strip *strip, size_t panel)
 {
+    const size_t start = panel * strip->panel_bytes;
     const f32v *b = (const void *)((const char *)strip->panels + start);
-    const bool looks_ahead = start / ROUND < strip->ahead_bytes;
-    const char *ahead = looks_ahead ? (const char *)strip->ahead + start / ROUND : (const char *)b;
-    const size_t pace = looks_ahead ? VECTORS * VECTOR_BYTES : 0;
+    const char *ahead = (const char *)b;
+    size_t pace = 0;
+    if (strip->ahead_stride ? panel < (size_t)rows : start / ROUND < strip->ahead_bytes) {
+        ahead = (const char *)strip->ahead +
+                (strip->ahead_stride ? panel * strip->ahead_stride : start / ROUND);
+        pace = strip->ahead_stride ? ROUND * sizeof(float) : (size_t)VECTORS * VECTOR_BYTES;
+    }
     const size_t depth = strip->depth, rounded = depth - depth % ROUND;
     const void *const *taps = strip->a, *const *end = taps + strip->taps * TILE_ROWS;
     do {
@@ -249,7 +254,7 @@ INLINE void multiply_tiles(const struct strip *strip, const struct store *store,
             for (int i = 0; i < rows; i++)
                 sums[i][j] = first;
         }
-        accumulate(sums, rows, vectors, strip, x / TILE_COLUMNS * strip->panel_bytes);
+        accumulate(sums, rows, vectors, strip, x / TILE_COLUMNS);
         if (is_simple) {
             store_tile(sums, rows, vectors, store, x, strip->resumes);
         } else {

@@ -194,14 +194,19 @@ static void look_ahead(const struct slab *slab, struct strip *strip, size_t stri
                        size_t block_bytes)
 {
     const size_t fetchers = min_size(STRIPS_THAT_PREFETCH, slab->strips.count);
+    strip->ahead = strip->panels;
+    strip->ahead_bytes = strip->ahead_stride = 0;
     if (slab->is_packed && strips_left < fetchers) {
         strip->ahead_bytes = block_bytes / STRIPS_THAT_PREFETCH;
         strip->ahead = (const char *)strip->panels + block_bytes +
                        (fetchers - 1 - strips_left) * strip->ahead_bytes;
-    } else {
-        const bool adjoins = !slab->gemm.patches && slab->gemm.a.row_stride == slab->depth;
-        strip->ahead_bytes = adjoins ? strip->rows * slab->depth * slab->a_size : 0;
-        strip->ahead = (const char *)strip->a[0] + strip->ahead_bytes;
+    } else if (!slab->gemm.patches) {
+        const size_t row_bytes = slab->gemm.a.row_stride * slab->a_size;
+        strip->ahead = (const char *)strip->a[0] + strip->rows * row_bytes;
+        if (slab->gemm.a.row_stride == slab->depth)
+            strip->ahead_bytes = strip->rows * row_bytes;
+        else
+            strip->ahead_stride = row_bytes;
     }
 }
 

@@ -33,9 +33,12 @@ struct strip {
     const void *const *a;
     const void *panels;
     size_t panel_bytes;
-    /* Worth prefetching, at a quarter of the pace at which the panels are read. */
+    /*
+     * Worth prefetching, or else the panels. It is a run of bytes to fetch at a quarter of the pace
+     * at which the panels are read or, if it has a stride, the next strip's rows.
+     */
     const void *ahead;
-    size_t ahead_bytes;
+    size_t ahead_bytes, ahead_stride;
     void *output; /* the whole tensor's elements */
     size_t batch, row, column;
     size_t rows, columns, taps, depth;

@@ -155,16 +155,6 @@ struct thin {
 
 enum { STREAMS = 4 };
 
-/* A line is too short for the processor's own prefetching to get up to speed. */
-INLINE void prefetch_next(const float *lines, size_t at, size_t stride, size_t count)
-{
-    if (at % (CACHE_LINE / sizeof(float)))
-        return;
-    UNROLLED
-    for (size_t i = count; i < 2 * count; i++)
-        __builtin_prefetch(lines + i * stride + at, 0, 2);
-}
-
 /* Sums `count` columns of B, each along memory, weighed by `a`. */
 INLINE void dot_columns(const float *a, const float *b, size_t stride, size_t depth, float *sums,
                         size_t count)
@@ -173,7 +163,6 @@ INLINE void dot_columns(const float *a, const float *b, size_t stride, size_t de
     size_t k = 0;
     for (; k + LANES_32 <= depth; k += LANES_32) {
         const f32v factors = load_f32(a + k, LANES_32);
-        prefetch_next(b, k, stride, count);
         UNROLLED
         for (size_t i = 0; i < count; i++)
             totals[i] =
@@ -206,7 +195,6 @@ INLINE void add_weighed_rows(const float *a, const float *b, size_t stride, size
     size_t x = 0;
     for (; x + LANES_32 <= columns; x += LANES_32) {
         f32v total = load_f32(sums + x, LANES_32);
-        prefetch_next(b, x, stride, count);
         UNROLLED
         for (size_t i = 0; i < count; i++)
             total = multiply_add_f32(factors[i], load_f32(b + i * stride + x, LANES_32), total);
@@ -262,7 +250,7 @@ static void sum_parts(const struct call *call, const struct window *window,
         }
 }
 
-enum { JOIN_WIDTH = 256 };
+enum { JOIN_WIDTH = 1024 };
 
 static void join_span(const struct call *call, size_t batch, size_t row, size_t column,
                       size_t count)
@@ -273,11 +261,12 @@ static void join_span(const struct call *call, size_t batch, size_t row, size_t 
     const float *parts = (const float *)call->reads[STORE_READS].data +
                          batch * thin->parts * part_size + row * gemm->columns + column;
     float totals[JOIN_WIDTH], *output = call->writes[0].data;
-    for (size_t x = 0; x < count; x += LANES_32) {
-        f32v total = splat_f32(0);
-        for (size_t part = 0; part < thin->parts; part++)
-            total += load_some(parts + part * part_size + x, count - x);
-        store_f32(totals + x, total * gemm->alpha, LANES_32);
+    for (size_t part = 0; part < thin->parts; part++, parts += part_size) {
+        const float scale = part + 1 < thin->parts ? 1 : gemm->alpha;
+        for (size_t x = 0; x < count; x += LANES_32) {
+            const f32v before = part ? load_f32(totals + x, LANES_32) : splat_f32(0);
+            store_f32(totals + x, (before + load_some(parts + x, count - x)) * scale, LANES_32);
+        }
     }
     const struct sums sums = {totals, 0, batch, row, column, 1, count, .finishes = true};
     TIERED(store_sums)(gemm, call->reads, &sums, output);
@@ -298,7 +287,7 @@ static void join_parts(const struct call *call, const struct window *window,
 
 bool TIERED(add_thin_product)(struct builder *builder, struct gemm *gemm)
 {
-    enum { STEP_ELEMENTS = 1 << 17, WIDEST = 4096 };
+    enum { STEP_ELEMENTS = 1 << 17, WIDEST = 2048 };
     const size_t step = gemm->b.row_stride == 1 ? STREAMS : WIDEST;
     const size_t width = min_size(step, gemm->columns);
     const size_t part_depth = round_up(STEP_ELEMENTS / width, LANES_32);
@@ -324,7 +313,7 @@ bool TIERED(add_thin_product)(struct builder *builder, struct gemm *gemm)
         .window = {.x = {0, gemm->columns, JOIN_WIDTH},
                    .y = {0, gemm->rows, 1},
                    .z = {0, gemm->batches, 1}},
-        .cost = 20 + 0.1 * (double)((thin.parts + 2) * min_size(JOIN_WIDTH, gemm->columns)),
+        .cost = 20 + 0.25 * (double)((thin.parts + 2) * min_size(JOIN_WIDTH, gemm->columns)),
     };
     return builder_add_pass(builder, &summing) && builder_add_pass(builder, &joining);
 }

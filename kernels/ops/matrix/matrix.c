@@ -88,12 +88,12 @@ void product_example(size_t height, size_t width, size_t salt, size_t sizes[3])
     sizes[0] = (dice >> 58 & 7) == 0 ? 1 : height % (is_deep ? 10 : 70);
     sizes[1] = (dice >> 55 & 7) == 0 ? 1 : is_deep ? width % 100 : width;
     sizes[2] = (dice >> 20) % (is_deep ? 3000 : 70);
-    /* A vector times a matrix that is cut into parts. */
+    /* A vector times a matrix that is cut into parts, or has long runs. */
     if ((dice >> 50 & 31) == 0) {
         const bool is_long = dice >> 49 & 1;
         sizes[0] = 1;
-        sizes[1] = is_long ? 4 : 4090 + width;
-        sizes[2] = is_long ? 9000 + height : 30 + height % 5;
+        sizes[1] = is_long ? 4 : 2040 + width % 40;
+        sizes[2] = is_long ? 9000 + height : 62 + height % 8;
     }
 }
 
