@@ -71,11 +71,12 @@ static const char *nearest_name(struct names names, struct text typed)
     if (typed.size > LONGEST_NAME)
         return NULL;
     const char *nearest = NULL;
-    size_t least = (typed.size + 1) / 3 + 1;
+    /* In half edits: being a part of a name is worse than one slip, and better than two. */
+    size_t least = 2 * ((typed.size + 1) / 3 + 1);
     for (int i = 0; name_at(names, i); i++) {
         const char *name = name_at(names, i);
         const bool is_part = typed.size >= 4 && memmem(name, strlen(name), typed.bytes, typed.size);
-        const size_t distance = is_part ? 1 : edit_distance(typed, name);
+        const size_t distance = min_size(2 * edit_distance(typed, name), is_part ? 3 : SIZE_MAX);
         if (distance < least) {
             least = distance;
             nearest = name;
