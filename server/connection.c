@@ -1,5 +1,6 @@
 #include "server/connection.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -8,8 +9,6 @@
 
 /* How long one connection may keep the loop while others could be waiting. */
 #define TURN (100 * MICROSECOND)
-/* And how long while there is no sign of any. */
-#define HELPING_TIME (400 * MICROSECOND)
 
 static struct request *first_request(const struct connection *connection)
 {
@@ -147,7 +146,7 @@ static bool serve_queue(struct connection *connection)
     }
 }
 
-static void on_event(uv_poll_t *poll, int status, int events);
+static void on_event(uv_poll_t *handle, int status, int events);
 
 static void watch(struct connection *connection)
 {
@@ -195,9 +194,9 @@ static void receive(struct connection *connection)
     connection->has_ended |= received == RECEIVED_END;
 }
 
-static void on_event(uv_poll_t *poll, int status, int events)
+static void on_event(uv_poll_t *handle, int status, int events)
 {
-    struct connection *connection = CONTAINER_OF(poll, struct connection, poll);
+    struct connection *connection = CONTAINER_OF(handle, struct connection, poll);
     if (status < 0 || events & UV_PRIORITIZED) {
         connection_close(connection);
         return;
@@ -267,10 +266,17 @@ void connection_submit(struct request *request, struct job *job, handler *next)
     pool_submit(request->connection->server->pool, job);
 }
 
+static bool is_loop_wanted(struct job *job)
+{
+    struct server *server = CONTAINER_OF(job->share, struct connection, share)->server;
+    struct pollfd events = {uv_backend_fd(&server->loop), POLLIN};
+    return !list_is_empty(&server->ready) || poll(&events, 1, 0) != 0;
+}
+
 bool connection_submit_short(struct request *request, struct job *job, handler *next)
 {
     adopt_job(request, job, next);
-    if (!pool_submit_and_help(request->connection->server->pool, job, HELPING_TIME))
+    if (!pool_submit_and_help(request->connection->server->pool, job, is_loop_wanted))
         return true;
     drop_job(request->connection);
     return request->error.status == ACLD_OK && next(request, &request->error);

@@ -268,7 +268,15 @@ static void attend(struct worker *worker, struct job *job, int64_t end)
     }
 }
 
-bool pool_submit_and_help(struct pool *pool, struct job *job, int64_t time)
+static bool is_wanted_now(struct pool *pool, struct job *job, bool (*is_wanted)(struct job *job))
+{
+    pthread_mutex_unlock(&pool->lock);
+    const bool answer = is_wanted(job);
+    pthread_mutex_lock(&pool->lock);
+    return answer;
+}
+
+bool pool_submit_and_help(struct pool *pool, struct job *job, bool (*is_wanted)(struct job *job))
 {
     const int64_t now = clock_now();
     struct worker *worker = worker_here(pool);
@@ -277,7 +285,9 @@ bool pool_submit_and_help(struct pool *pool, struct job *job, int64_t time)
                        (job->share == pool->last_share || now - pool->last_finish > RIVALRY);
     worker->is_replaced = helps;
     admit(pool, job, helps);
-    attend(worker, job, now + time);
+    do
+        attend(worker, job, clock_now() + QUANTUM);
+    while (job->is_attended && !is_wanted_now(pool, job, is_wanted));
     worker->is_replaced = false;
     const bool is_left = atomic_exchange(&job->is_attended, false);
     if (is_left)

@@ -57,10 +57,11 @@ void pool_submit(struct pool *pool, struct job *job);
 
 /*
  * The same, but when no other connection wants the pool, the caller stands in for the worker on its
- * own core for about `time`, which saves two hand-overs. True if the job is then over, in which
- * case its finish() is not called. Only the one thread that submits jobs may call it.
+ * own core, which saves two hand-overs. Now and then it asks whether the caller is wanted
+ * elsewhere. True if the job is over, in which case its finish() is not called. Only the one thread
+ * that submits jobs may call it.
  */
-bool pool_submit_and_help(struct pool *pool, struct job *job, int64_t time);
+bool pool_submit_and_help(struct pool *pool, struct job *job, bool (*is_wanted)(struct job *job));
 
 /* Has a submitted job finish early with ACLD_CANCELLED, unless it has finished already. */
 void pool_cancel(struct pool *pool, struct job *job);

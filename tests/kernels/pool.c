@@ -166,13 +166,18 @@ static void cancel_stops_running_and_waiting_jobs(void **state)
     }
 }
 
+static bool is_wanted(struct job *job)
+{
+    return CONTAINER_OF(job, struct fake, job)->done >= 10;
+}
+
 static bool help(struct fake *fake, struct share *user, int length)
 {
     return pool_submit_and_help(pool, prepare(fake, user, PRIORITY_NORMAL, length, NEVER),
-                                10 * PIECE);
+                                is_wanted);
 }
 
-static void caller_helps_for_a_while_and_only_without_rivals(void **state)
+static void caller_helps_until_wanted_and_only_without_rivals(void **state)
 {
     struct share user = {0};
     struct fake first = {0}, rival = {0};
@@ -215,7 +220,7 @@ int main(void)
         POOL_TEST(idle_connection_saves_no_credit),
         POOL_TEST(deadline_stops_a_job_between_pieces),
         POOL_TEST(cancel_stops_running_and_waiting_jobs),
-        POOL_TEST(caller_helps_for_a_while_and_only_without_rivals),
+        POOL_TEST(caller_helps_until_wanted_and_only_without_rivals),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -73,6 +73,8 @@ INLINE void encode(const struct row *row, int channels)
     const uint8_t *in = row->in[0][0];
     uint8_t *out = row->out[0];
     EACH_VECTOR(x, n, row->count, LANES_8, {
+        for (int line = 0; line < channels * VECTOR_BYTES; line += CACHE_LINE)
+            read_ahead(in + x * channels + line);
         const u8v sums = weigh_pixels(in + x * channels, channels, encoder.factors, encoder.scales,
                                       encoder.offset, n);
         store_u8(out + x, sums, n);

@@ -26,6 +26,10 @@ INLINE void in_f32(const struct row *row, acld_dtype input_type, acld_dtype sum_
     void *out = row->out[0];
     EACH_VECTOR(x, n, row->count, LANES_8, {
         f32v value[QUAD], sum[QUAD];
+        for (int line = 0; sum_type == ACLD_F32 && line < QUAD * VECTOR_BYTES; line += CACHE_LINE) {
+            read_ahead((const char *)sums + x * sizeof(float) + line);
+            read_ahead((const char *)out + x * sizeof(float) + line);
+        }
         load_quad_as_f32(input_type, in, x, value, n);
         load_quad_as_f32(sum_type, sums, x, sum, n);
         for (int k = 0; k < QUAD; k++)

@@ -26,6 +26,7 @@ static void threshold_8(const struct row *row)
     const u8v low = splat_u8((uint8_t)interval->low);
     const u8v width = splat_u8((uint8_t)(interval->high - interval->low));
     EACH_VECTOR(x, n, row->count, LANES_8, {
+        read_ahead(out + x);
         store_u8(out + x, mark(marks, max_u8(load_u8(in + x, n) - low, width) == width), n);
     });
 }
@@ -43,6 +44,7 @@ static void threshold_16(const struct row *row)
         const u16v second = load_u16(in + x + LANES_16, n - LANES_16) - low;
         const i8v is_inside =
             narrow_i16_i8(max_u16(first, width) == width, max_u16(second, width) == width);
+        read_ahead(out + x);
         store_u8(out + x, mark(marks, is_inside), n);
     });
 }
@@ -62,6 +64,7 @@ static void threshold_f32(const struct row *row)
         }
         const i8v is_inside = narrow_i16_i8(narrow_i32_i16(quarters[0], quarters[1]),
                                             narrow_i32_i16(quarters[2], quarters[3]));
+        read_ahead(out + x);
         store_u8(out + x, mark(marks, is_inside), n);
     });
 }
