@@ -21,36 +21,22 @@ static int64_t load_index(const void *indices, bool is_wide, size_t at)
                    : ((const volatile int32_t *)indices)[at];
 }
 
-static void find_implied(const struct lookup *lookup, size_t first, size_t count, uint32_t *cells)
+/* For tuples along the innermost implied axis, the first of which implies `cell`. */
+INLINE bool find_cells(const struct lookup *lookup, const void *indices, bool is_wide, size_t depth,
+                       uint32_t cell, size_t count, uint32_t *restrict cells)
 {
-    if (lookup->implied_count == 0) {
-        memset(cells, 0, count * sizeof *cells);
-        return;
-    }
-    const struct lookup_axis inner = lookup->implied[0];
-    for (size_t done = 0; done < count;) {
-        uint32_t cell = 0, rest = (uint32_t)(first + done);
-        const size_t end = min_size(count, done + inner.length - rest % inner.length);
-        for (int i = 0; i < lookup->implied_count; rest /= lookup->implied[i++].length)
-            cell += rest % lookup->implied[i].length * lookup->implied[i].step;
-        for (; done < end; cell += inner.step)
-            cells[done++] = cell;
-    }
-}
-
-INLINE bool add_indexed(const struct lookup *lookup, const void *indices, bool is_wide,
-                        size_t first, size_t count, uint32_t *cells)
-{
-    const size_t depth = (size_t)lookup->depth;
-    for (size_t k = 0; k < depth; k++) {
-        const struct lookup_axis axis = lookup->indexed[k];
-        for (size_t i = 0; i < count; i++) {
-            const int64_t index = load_index(indices, is_wide, (first + i) * depth + k);
+    const uint32_t step = lookup->implied[0].step;
+    for (size_t i = 0; i < count; i++, cell += step) {
+        uint32_t sum = cell;
+        for (size_t k = 0; k < depth; k++) {
+            const struct lookup_axis axis = lookup->indexed[k];
+            const int64_t index = load_index(indices, is_wide, i * depth + k);
             const uint64_t place = (uint64_t)index + (axis.length & -(uint64_t)(index < 0));
             if (place >= axis.length)
                 return false;
-            cells[i] += (uint32_t)place * axis.step;
+            sum += (uint32_t)place * axis.step;
         }
+        cells[i] = sum;
     }
     return true;
 }
@@ -58,10 +44,20 @@ INLINE bool add_indexed(const struct lookup *lookup, const void *indices, bool i
 bool lookup_cells(const struct lookup *lookup, const struct tensor *indices, size_t first,
                   size_t count, uint32_t *cells)
 {
-    find_implied(lookup, first, count, cells);
-    return indices->dtype == ACLD_I64
-               ? add_indexed(lookup, indices->data, true, first, count, cells)
-               : add_indexed(lookup, indices->data, false, first, count, cells);
+    const size_t depth = (size_t)lookup->depth;
+    const size_t line = lookup->implied_count ? lookup->implied[0].length : lookup->tuples;
+    const bool is_wide = indices->dtype == ACLD_I64;
+    for (size_t at = first, run; at < first + count; at += run, cells += run) {
+        uint32_t cell = 0, rest = (uint32_t)at;
+        for (int i = 0; i < lookup->implied_count; rest /= lookup->implied[i++].length)
+            cell += rest % lookup->implied[i].length * lookup->implied[i].step;
+        run = min_size(first + count - at, line - at % line);
+        const void *tuples = (char *)indices->data + at * depth * dtype_size(indices->dtype);
+        if (!(depth == 1 && is_wide ? find_cells(lookup, tuples, true, 1, cell, run, cells)
+                                    : find_cells(lookup, tuples, is_wide, depth, cell, run, cells)))
+            return false;
+    }
+    return true;
 }
 
 bool lookup_has_fault(const struct lookup *lookup, const struct tensor *indices)
