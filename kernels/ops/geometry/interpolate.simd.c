@@ -3,6 +3,7 @@
 
 #include "kernels/ops/pointwise/operand.h"
 #include "kernels/simd/gather.h"
+#include "kernels/simd/permute.h"
 
 enum { STEP_PRODUCTS = 8192 };
 
@@ -70,7 +71,7 @@ INLINE f32v weigh_lanes(const struct lanes *lanes, const f32v *weights, const fl
     if (lanes->is_narrow && (taps - 1) * inner + LANES_32 <= room) {
         for (size_t tap = 0; tap < taps; tap++)
             sum += weights[tap] *
-                   __builtin_shuffle(load_f32(in + tap * inner, LANES_32), lanes->places);
+                   permute_f32(load_f32(in + tap * inner, LANES_32), (i32v)lanes->places);
         return sum;
     }
     uint32_t offsets[LANES_32];

@@ -113,7 +113,7 @@ static void example(struct node *node, size_t height, size_t width)
     double *steps = shorten_list(&slice->steps, count);
     example_axes(&slice->axes, count, rank);
     for (size_t i = 0; i < slice->steps.count; i++)
-        steps[i] = (steps[i] < 0 ? -1 : 1) * (double)(1 + pick_below(steps[i], 5) / 2);
+        steps[i] = (steps[i] < 0 ? -1 : 1) * fmax((double)pick_below(steps[i], 4), 1);
     for (size_t i = 0; i < count; i++) {
         const bool goes_back = i < slice->steps.count && steps[i] < 0;
         const double lead = (double)pick_below(starts[i], 3), rest = (double)pick_below(ends[i], 3);
