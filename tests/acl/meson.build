@@ -13,6 +13,7 @@ if host_machine.cpu_family() == 'aarch64' and add_languages('cpp', required: fal
       'norm.cpp',
       'oracle.cpp',
       'pointwise.cpp',
+      'pooling.cpp',
       'rank.cpp',
       'spectral.cpp',
       'statistics.cpp',
