@@ -44,7 +44,7 @@ struct sums {
 
 /* The store in all its generality, but for the map. */
 void TIERED(store_sums)(const struct gemm *gemm, const struct tensor reads[STORE_READS],
-                        const struct sums *sums, float *output);
+                        const struct sums *given, float *output);
 
 /* Copies between floats with any strides and rows that are `pitch` apart, times `scale`. */
 void TIERED(copy_floats)(const float *from, size_t row_stride, size_t column_stride, float *to,
