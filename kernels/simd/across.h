@@ -9,6 +9,11 @@ INLINE i32v lane_numbers(void)
     return load_i32(numbers, LANES_32);
 }
 
+INLINE i32v nan_lanes(f32v vector)
+{
+    return vector != vector; /* NOLINT(misc-redundant-expression) */
+}
+
 /* `vector` in the first n lanes, and `rest` in the others. */
 INLINE f32v first_lanes(f32v vector, ptrdiff_t n, f32v rest)
 {

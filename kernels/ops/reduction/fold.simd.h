@@ -31,7 +31,7 @@ INLINE f32v fold_term(enum fold_kind kind, f32v x, f32v centre, i32v places)
         return exp_nonpositive_f32(x - centre);
     case FOLD_FIRST:
     case FOLD_LAST:
-        return select_f32((x == centre) | (x != x), (f32v)places, fold_identity(kind));
+        return select_f32((x == centre) | nan_lanes(x), (f32v)places, fold_identity(kind));
     default:
         return x;
     }
@@ -43,9 +43,9 @@ INLINE f32v fold_join(enum fold_kind kind, f32v a, f32v b)
     case FOLD_PRODUCT:
         return a * b;
     case FOLD_MIN:
-        return (f32v)((i32v)min_f32(a, b) | (a != a) | (b != b));
+        return (f32v)((i32v)min_f32(a, b) | nan_lanes(a) | nan_lanes(b));
     case FOLD_MAX:
-        return (f32v)((i32v)max_f32(a, b) | (a != a) | (b != b));
+        return (f32v)((i32v)max_f32(a, b) | nan_lanes(a) | nan_lanes(b));
     case FOLD_FIRST:
         return (f32v)min_u32((u32v)a, (u32v)b);
     case FOLD_LAST:

@@ -1,6 +1,6 @@
 #include "kernels/ops/reduction/sort.h"
 
-#include "kernels/simd/vector.h"
+#include "kernels/simd/across.h"
 
 /* The entries that may yet be among the best. A short list is kept in order all along. */
 struct shortlist {
@@ -55,7 +55,7 @@ static struct entry *merge_sort(struct entry *from, struct entry *to, size_t cou
 INLINE u32v float_keys(f32v values)
 {
     const i32v bits = (i32v)(values + 0.0f);
-    return (u32v)((bits ^ (bits >> 31 | INT32_MIN)) | (values != values));
+    return (u32v)((bits ^ (bits >> 31 | INT32_MIN)) | nan_lanes(values));
 }
 
 static void offer_floats(struct shortlist *list, const struct sort_step *step, const float *line,
