@@ -295,6 +295,7 @@ static void run(const struct call *call, const struct window *window,
     const float *input = call->reads[0].data;
     const bool is_last = (ptrdiff_t)window->x.end == channels / LANES_32;
     struct strip strip = {
+        .input = input,
         .input_end = input + tensor_count(&call->reads[0]),
         .weights = call->reads[1].data,
         .first_block = (ptrdiff_t)window->x.start,
