@@ -14,7 +14,8 @@ PREFACE = """\
 # Operators
 
 `./dev format` writes this page from the operators' descriptors, and `aclctl ops OP` prints any
-entry. [Coming from ACL or OpenCV](porting.md) maps their functions to these.
+entry. Two pages map other libraries' functions to these: [vision](porting.md) and
+[networks](networks.md).
 
 An image is `[H, W]`, or `[H, W, C]` with 1 to 4 channels. Every operator runs on every backend, and
 they all give the same integers. Floats are the same too unless a tolerance t is given; then they

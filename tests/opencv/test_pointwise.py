@@ -23,6 +23,8 @@ def gradients(photo):
 @pytest.mark.parametrize("op", ["add", "subtract", "absdiff", "multiply"])
 def test_arithmetic(run, photo, op, dtype):
     a, b = pair(photo, dtype)
+    if (op, dtype) == ("multiply", np.uint16):
+        b //= 2  # Some builds of OpenCV overflow at 2^31.
     assert_array_equal(run(op, a, b), getattr(cv2, op)(a, b), strict=True)
 
 
