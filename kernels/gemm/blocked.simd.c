@@ -51,9 +51,9 @@ static void pack(const struct block_to_pack *block)
                 to += block->panel_bytes / sizeof(float);
             }
             for (; x < block->columns; x += TILE_COLUMNS, to += block->panel_bytes / sizeof(float))
-                TIERED(copy_floats)
-            (from + x * column_stride, row_stride, column_stride, to, TILE_COLUMNS, rows,
-             min_size(TILE_COLUMNS, block->columns - x), gemm->alpha);
+                (TIERED(copy_floats))(from + x * column_stride, row_stride, column_stride, to,
+                                      TILE_COLUMNS, rows,
+                                      min_size(TILE_COLUMNS, block->columns - x), gemm->alpha);
         }
 }
 

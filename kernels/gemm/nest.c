@@ -355,7 +355,6 @@ static struct slab *new_slab(struct builder *builder, const struct gemm *gemm,
         .state = nest->state,
         .store_read_count = nest->store_reads.count,
         .start = start,
-
         .depth = depth,
         .taps = gemm_taps(gemm),
         .a_size = dtype_size(gemm->a.value->tensor.dtype),
@@ -371,6 +370,9 @@ static struct slab *new_slab(struct builder *builder, const struct gemm *gemm,
     const size_t elements = slab->taps * round_up(depth, kernel->depth_step) * kernel->columns;
     slab->panel_bytes =
         round_up(max_size(kernel->header_bytes + elements * kernel->element_bytes, 1), CACHE_LINE);
+    /* Many tiny matrices would be nearly all padding, so they are packed as they are used. */
+    const size_t own = slab->taps * depth * gemm->columns * slab->b_size;
+    slab->is_packed &= gemm->batches <= 4096 || slab->panels * slab->panel_bytes <= 16 * own;
     slab->blocks = share_out(slab->panels, count_blocks(slab, (size_t)builder->threads));
     return slab;
 }

@@ -120,12 +120,13 @@ static void copy_part(const struct call *call, const struct window *window,
         const size_t place =
             (batch * copy->rows + window->y.start) * copy->columns + window->x.start;
         if (from->dtype == ACLD_F32 && to->dtype == ACLD_F32)
-            TIERED(copy_floats)
-        ((const float *)from->data + at, matrix->row_stride, matrix->column_stride,
-         (float *)to->data + place, copy->columns, rows, columns, 1);
-        else for (size_t y = 0; y < rows; y++)
-            convert(from, at + y * matrix->row_stride, matrix->column_stride, to,
-                    place + y * copy->columns, columns);
+            (TIERED(copy_floats))((const float *)from->data + at, matrix->row_stride,
+                                  matrix->column_stride, (float *)to->data + place, copy->columns,
+                                  rows, columns, 1);
+        else
+            for (size_t y = 0; y < rows; y++)
+                convert(from, at + y * matrix->row_stride, matrix->column_stride, to,
+                        place + y * copy->columns, columns);
     }
 }
 

@@ -67,6 +67,15 @@ static struct affine affine_of(const struct absorption *absorption, size_t chann
                                       scale * channel_of(input_at(norm, MEAN), channel)};
 }
 
+/* Infinite weights of both signs would add up to NaN. */
+static bool has_finite_scales(const struct absorption *absorption)
+{
+    for (size_t channel = 0; channel < absorption->channels; channel++)
+        if (!isfinite(affine_of(absorption, channel).scale))
+            return false;
+    return true;
+}
+
 /* Makes `definition` the producer's input at `index`, which may be one more than it has. */
 static bool set_input(struct absorption *absorption, size_t index, const struct symbol *definition)
 {
@@ -146,16 +155,27 @@ static bool fold_into_weights(struct absorption *absorption)
     return shapes != NULL;
 }
 
+/* Each follower may rewrite all the weights, so there is a limit to them. */
+static bool has_room(const struct graph_node *producer)
+{
+    enum { MOST_ABSORBED = 8 };
+    size_t count = 0;
+    for (const struct graph_node *other = producer->absorbed; other; other = other->absorbed)
+        count++;
+    return count < MOST_ABSORBED;
+}
+
 static bool absorb(struct absorption *absorption)
 {
     struct graph_node *producer = absorption->producer;
     struct followers *taken = &producer->followers;
     const struct favour *favour = &absorption->favour;
     const enum offer offer = producer->node.op->offer(&producer->node);
-    if (offer == OFFER_NOTHING || taken->activation.kind != FAVOUR_NONE)
+    if (offer == OFFER_NOTHING || taken->activation.kind != FAVOUR_NONE || !has_room(producer))
         return false;
     const bool is_activation = favour->kind == FAVOUR_CLAMP || favour->kind == FAVOUR_MAP;
-    const bool can_fold = !is_activation && !taken->residual && is_affine(absorption);
+    const bool can_fold = !is_activation && !taken->residual && is_affine(absorption) &&
+                          has_finite_scales(absorption);
     if (can_fold && offer == OFFER_WEIGHTS)
         return fold_into_weights(absorption);
     if (producer->backend != BACKEND_CPU)

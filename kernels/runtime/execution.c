@@ -227,7 +227,7 @@ static bool advance(struct job *job)
         return true;
     if (job->lane == LANE_CPU && execution->pass.merge)
         merge(execution);
-    if (execution->has_fault) {
+    if (execution->step && execution->has_fault) {
         blame_fault(execution, execution->step->tasks);
         return false;
     }

@@ -146,3 +146,36 @@ def test_bad_index_names_its_node_and_spoils_no_later_run(client, backend):
     with pytest.raises(RefusedError, match=r"node 1 .*gather: .*range"):
         run_plan(client, plan, x, indices + 1)
     assert run_plan(client, plan, x, indices)[0].tolist() == [3, 1]
+
+
+def test_infinite_scale_stays_out_of_the_weights(client):
+    x = np.float32([[2, -1]])
+    constants = {"w": inline(np.float32([[1, 1]])), "s": inline(np.float32([np.inf]))}
+    nodes = [node("fully_connected", "x w", "a"), node("multiply", "a s", "y")]
+    plan = create(client, {"x": x}, nodes, "y", backend="cpu", constants=constants)
+    assert run_plan(client, plan, x)[0].tolist() == [[np.inf]]
+
+
+def test_many_tiny_constant_matrices_are_not_blown_up_by_packing(client, noise):
+    a, b = noise(np.uint8, 2, 50000, 1, 1)
+    nodes = [node("matmul_integer", "a b", "y")]
+    plan = create(client, {"a": a}, nodes, "y", backend="cpu", constants={"b": inline(b)})
+    assert client.call("plan.explain", plan=plan["plan"])["memory"]["plan_bytes"] < 1 << 20
+    assert (run_plan(client, plan, a)[0] == a.astype(int) * b).all()
+
+
+@pytest.mark.parametrize(
+    ("x", "w", "strides"),
+    [((1, 1, 2, 1), (1, 1, 1 << 16, 1), [1 << 16, 1]), ((1, 2, 1, 1), (2, 1, 300, 300), 1)],
+)
+def test_transposed_convolution_with_a_huge_kernel(run, x, w, strides):
+    """Either takes minutes if the work grows with the square of the kernel."""
+    y = run("conv_transpose", np.ones(x, np.float32), np.ones(w, np.float32), strides=strides)
+    assert (y == x[1]).all()
+
+
+def test_requests_that_would_dwarf_their_data_are_refused(run):
+    with pytest.raises(RefusedError, match="at most 1024 times"):
+        run("pool", np.ones((1, 1, 96, 96), np.uint8), kernel_shape=96, pads=95, indices=True)
+    with pytest.raises(RefusedError, match="batches broadcast"):
+        run("matmul", np.ones((2048, 1, 1, 1), np.uint8), np.ones((1, 1024, 1, 1), np.uint8))

@@ -134,10 +134,19 @@ static void reference(const struct node *node, const struct tensor *inputs,
 
 static bool suits_products(const struct overlap *overlap)
 {
-    for (int axis = 0; axis < SPATIAL_AXES; axis++)
-        if (overlap->sliding.axes[axis].stride > 1 && overlap->sliding.axes[axis].dilation > 1)
+    /* Products also multiply the padding, and make the phases that are cropped. */
+    enum { MOST_WASTE = 64 };
+    double waste = 1;
+    for (int axis = 0; axis < SPATIAL_AXES; axis++) {
+        const struct slide *slide = &overlap->sliding.axes[axis];
+        if (slide->stride > 1 && slide->dilation > 1)
             return false;
-    return overlap->depth * (overlap->sliding.channels / overlap->groups) > 1;
+        const double spread = (double)slide->input / (double)(slide->output * slide->stride);
+        const double cropped = (double)slide->stride / (double)slide->input;
+        waste *= spread > cropped ? spread : cropped;
+    }
+    return waste <= MOST_WASTE &&
+           overlap->depth * (overlap->sliding.channels / overlap->groups) > 1;
 }
 
 static bool configure(struct builder *builder, const struct node *node)

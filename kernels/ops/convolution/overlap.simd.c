@@ -47,11 +47,12 @@ static struct meeting meet(const struct slide *slide, ptrdiff_t position)
 {
     const struct interval taps = taps_between(slide, position, position);
     const ptrdiff_t period = overlap_period(slide);
-    for (ptrdiff_t tap = taps.first; tap < taps.end; tap++) {
+    for (ptrdiff_t tap = taps.first; tap < taps.end;) {
         const ptrdiff_t start = position - slide_position(slide, 0, tap);
         if (start % slide->stride == 0)
             return (struct meeting){tap, taps.end, start / slide->stride, period,
                                     period * slide->dilation / slide->stride};
+        tap += (start % slide->stride + slide->dilation - 1) / slide->dilation;
     }
     return (struct meeting){0};
 }

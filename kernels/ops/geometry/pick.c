@@ -128,12 +128,27 @@ struct pick places_pick(struct builder *builder, const struct places *places, st
     };
 }
 
+/* An empty input may still have a very long axis, which no table should be made for. */
+static bool add_fill(struct builder *builder, double constant, struct value *to)
+{
+    const acld_dtype dtype = to->tensor.dtype;
+    struct strided fill = {.cell = dtype_size(dtype)};
+    void *cell = builder_allocate(builder, 1, fill.cell);
+    if (!cell)
+        return false;
+    element_set(dtype, cell, 0, constant);
+    strided_loop(&fill, tensor_count(&to->tensor), 0);
+    return strided_fill(builder, builder_constant(builder, SHAPED(dtype, 1), cell), to, fill);
+}
+
 bool places_add(struct builder *builder, const struct places *places)
 {
     static pick_function *const tiers[] = {EVERY_TIER(pick_add)};
     struct value *from = input_of(builder, 0), *to = output_of(builder, 0);
     if (to->tensor.rank == 0)
         return strided_fill(builder, from, to, strided_whole(&to->tensor));
+    if (tensor_count(&from->tensor) == 0)
+        return add_fill(builder, places->constant, to);
     const struct pick pick = places_pick(builder, places, from, to);
     return (builder->on_device ? pick_add_opencl : tiers[builder->tier])(builder, &pick);
 }

@@ -133,7 +133,8 @@ const struct op activation_op = {
            "hard_swish is x * min(max(x / 6 + 0.5, 0), 1); "
            "mish is x * tanh(softplus(x)); "
            "linear is alpha * x + beta (1, 0). "
-           "NaN gives NaN, and an infinity gives the function's limit.",
+           "NaN gives NaN, and an infinity gives the function's limit unless an alpha of 0 "
+           "multiplies it.",
     FAMILY(REAL_TYPES, activation_parameters, validate_activation),
     .tolerance = MANY_UNITS,
     .example = example,

@@ -46,6 +46,10 @@ static bool stretch(struct builder *builder, struct matrix *matrix, const struct
         matrix->batch_stride = 0;
     if (tensor_count(own) == 1 || tensor_count(own) == count)
         return true;
+    enum { MOST_PICKS = 1 << 20 };
+    if (count > MOST_PICKS)
+        return fail(&builder->error, ACLD_RESOURCE_EXHAUSTED,
+                    "%zu batches broadcast; the limit is %d", count, MOST_PICKS);
     uint32_t *picks = BUILDER_NEW(builder, uint32_t, count);
     for (size_t batch = 0; picks && batch < count; batch++)
         picks[batch] = (uint32_t)broadcast_index(own, batches, batch);

@@ -181,7 +181,8 @@ const struct op power_op = {
     .doc = "Raises the base to the exponent, with the special cases of C's pow(). The result has "
            "the base's type. Integers are exact until they wrap, and a fraction becomes 0.",
     .inputs = {{"base", "any shape", WIDE_NUMBERS},
-               {"exponent", "broadcasts with the base; an integer if that is", NUMBERS}},
+               {"exponent",
+                "broadcasts with the base; an integer if that is, and else taken as f32", NUMBERS}},
     MEMBER(POWER),
     .tolerance = 2e-6,
 };

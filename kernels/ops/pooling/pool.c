@@ -76,6 +76,11 @@ static bool validate(struct node *node, struct error *error)
                                                                               : LONGEST_SLIDE;
     if (taps > most)
         return refuse(error, "the window has %.0f taps; it can have %d", taps, most);
+    /* Indices cannot be found one axis at a time, so their cost grows with the window's area. */
+    const double inputs = (double)sliding_inputs(&sliding);
+    const double outputs = (double)(sliding.z.output * sliding.y.output) * (double)sliding.x.output;
+    if (pooling->indices && fmin(taps, inputs) * outputs > 1024 * fmax(inputs, outputs))
+        return refuse(error, "with indices, windows can read each element at most 1024 times");
     node->outputs[0] = sliding_output(&sliding, dtype, sliding.channels);
     node->outputs[1] = sliding_output(&sliding, ACLD_I64, sliding.channels);
     node->output_count = 1 + pooling->indices;

@@ -124,7 +124,7 @@ static void example(struct node *node, size_t height, size_t width)
 
 const struct op slice_op = {
     .name = "slice",
-    .doc = "Takes evenly spaced elements along some axes, as start:end:step does in NumPy.",
+    .doc = "Takes evenly spaced elements along some axes, as ONNX's Slice does.",
     .inputs = {{"input", "of any shape", ANY_TYPE}},
     .outputs = {{"output", "of the same type and rank"}},
     .parameters = parameters,
