@@ -108,6 +108,7 @@ foreach tier, flags : tiers + dotprod
   tier_libraries += static_library(
     'kernels-' + tier,
     tier == 'neondot' ? byte_sources : simd_sources,
+    c_pch: 'simd/precompiled.h',
     c_args: flags + ['-DSIMD_' + tier],
     include_directories: includes,
     override_options: get_option('b_sanitize') == 'none' ? ['optimization=3'] : [],

@@ -8,16 +8,36 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+ROOT = Path(__file__).resolve().parents[1]
+# Headers that only vector.h may include, or only the build.
+INNER = {"avx2", "avx512", "generic", "neon", "partial", "precompiled", "x86"}
+
+
+def is_wanted(path: Path, command: str) -> bool:
+    """Vector code is compiled for each tier, and checked as one.
+
+    Intrinsics are slow to check, so operators take the generic tier. See command_for().
+    """
+    tiers = ["generic"] if path.parent.parent.name == "ops" else ["avx2", "neon"]
+    return "-DSIMD_" not in command or any(f"-DSIMD_{tier} " in command for tier in tiers)
+
+
+def command_for(path: Path, command: str) -> str:
+    """Clang cannot read GCC's precompiled header. One test brings in all the vector headers."""
+    if path.name == "vectors.simd.c":
+        headers = sorted((ROOT / "kernels" / "simd").glob("*.h"))
+        command += "".join(
+            f" -include ../../kernels/simd/{h.name}" for h in headers if h.stem not in INNER
+        )
+    return command.replace("-include precompiled.h", "")
+
 
 def sources_of(build: Path) -> dict[Path, dict[str, str]]:
-    """Vector kernels are compiled once for each tier. They are checked as AVX2 or NEON."""
-    entries = json.loads((build / "compile_commands.json").read_text())
     return {
-        path: entry
-        for entry in entries
-        if build not in (path := (build / entry["file"]).resolve()).parents
-        and "-DSIMD_generic" not in entry["command"]
-        and "-DSIMD_avx512" not in entry["command"]
+        path: entry | {"command": command_for(path, entry["command"])}
+        for entry in json.loads((build / "compile_commands.json").read_text())
+        if (path := (build / entry["file"]).resolve()).name not in ("programs.c", "precompiled.h")
+        and is_wanted(path, entry["command"])
     }
 
 

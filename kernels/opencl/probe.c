@@ -23,7 +23,7 @@ static bool round_trip(struct trial *trial, size_t count, uint32_t launches, dou
     struct tensor host = SHAPED(ACLD_U32, count);
     host.data = memset(trial->words, 0, tensor_bytes(&host));
     struct value words = {0};
-    const struct device_memory memory = {.temporaries = &trial->buffers};
+    const struct device_memory memory = {&trial->buffers, &trial->buffers};
     const struct launch launch = {
         .program = &probe_program,
         .kernel = "increment",

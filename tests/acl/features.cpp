@@ -19,8 +19,8 @@ static void add_results(Call &call, const KeyPointArray &corners)
         points.push_back(corners.at(i).y);
         strengths.push_back(corners.at(i).strength);
     }
-    call.results = {Array::of("f32", {strengths.size(), 2}, points.data()),
-                    Array::of("f32", {strengths.size()}, strengths.data())};
+    call.results = {Dense::of("f32", {strengths.size(), 2}, points.data()),
+                    Dense::of("f32", {strengths.size()}, strengths.data())};
 }
 
 ORACLE(canny)

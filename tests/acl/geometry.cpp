@@ -42,7 +42,7 @@ ORACLE(pad)
     function.configure(image, margin, call.border(), border_pixel(call, *image));
     call.run(function);
 
-    Array result{call.arrays[0].dtype, {call.height() + 2 * margin, call.width() + 2 * margin}, {}};
+    Dense result{call.arrays[0].dtype, {call.height() + 2 * margin, call.width() + 2 * margin}, {}};
     const int first = -static_cast<int>(margin);
     for (int y = first; y < static_cast<int>(call.height() + margin); y++) {
         const uint8_t *row = image->ptr_to_element(Coordinates(first, y));

@@ -68,8 +68,8 @@ static void give_windows(Call &call, const DetectionWindowArray &found)
                        {window.x, window.y, window.width, window.height, window.idx_class});
         scores.push_back(window.score);
     }
-    call.results = {::Array::of("i32", {scores.size(), 5}, windows.data()),
-                    ::Array::of("f32", {scores.size()}, scores.data())};
+    call.results = {Dense::of("i32", {scores.size(), 5}, windows.data()),
+                    Dense::of("f32", {scores.size()}, scores.data())};
 }
 
 ORACLE(hog_gradient)

@@ -23,7 +23,8 @@ if host_machine.cpu_family() == 'aarch64' and add_languages('cpp', required: fal
       'oracle',
       sources,
       link_args: ['-larm_compute', '-larm_compute_core'],
-      override_options: ['cpp_std=c++17', 'optimization=0', 'debug=false'],
+      # As one unit, since ACL's headers are nearly all that there is to compile.
+      override_options: ['cpp_std=c++17', 'optimization=0', 'unity=on', 'unity_size=100'],
     )
   endif
 endif

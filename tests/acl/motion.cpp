@@ -79,7 +79,7 @@ ORACLE(laplacian_reconstruct)
 }
 
 // ACL's points are whole pixels.
-static KeyPointArray points_of(const ::Array &array)
+static KeyPointArray points_of(const Dense &array)
 {
     KeyPointArray points(array.shape.at(0));
     for (size_t i = 0; i < array.shape[0]; i++) {
@@ -119,6 +119,6 @@ ORACLE(optical_flow)
         places.insert(places.end(), {moved.at(i).x, moved.at(i).y});
         found.push_back(moved.at(i).tracking_status != 0);
     }
-    call.results.push_back(::Array::of("i32", {found.size(), 2}, places.data()));
-    call.results.push_back(::Array::of("u8", {found.size()}, found.data()));
+    call.results.push_back(Dense::of("i32", {found.size(), 2}, places.data()));
+    call.results.push_back(Dense::of("u8", {found.size()}, found.data()));
 }

@@ -88,7 +88,7 @@ static std::string dtype_of(DataType type)
 
 Tensor *Call::input(size_t index, Format format)
 {
-    const Array &array = arrays.at(index);
+    const Dense &array = arrays.at(index);
     inputs.emplace_back(Tensor(), index);
     inputs.back().first.allocator()->init(
         TensorInfo(array.shape.at(1), array.shape.at(0),
@@ -118,17 +118,17 @@ void Call::run(IFunction &function)
         results.push_back(read(output));
 }
 
-void Call::write(ITensor &tensor, const Array &array)
+void Call::write(ITensor &tensor, const Dense &array)
 {
     const size_t row = tensor.info()->dimension(0) * tensor.info()->element_size();
     for (size_t y = 0; y < tensor.info()->dimension(1); y++)
         std::memcpy(tensor.ptr_to_element(Coordinates(0, y)), &array.bytes.at(y * row), row);
 }
 
-Array Call::read(const ITensor &tensor)
+Dense Call::read(const ITensor &tensor)
 {
     const ITensorInfo &info = *tensor.info();
-    Array array{dtype_of(info.data_type()), {info.dimension(1), info.dimension(0)}, {}};
+    Dense array{dtype_of(info.data_type()), {info.dimension(1), info.dimension(0)}, {}};
     if (info.num_channels() > 1)
         array.shape.push_back(info.num_channels());
     for (size_t y = 0; y < info.dimension(1); y++) {
@@ -138,12 +138,12 @@ Array Call::read(const ITensor &tensor)
     return array;
 }
 
-static Array receive_array()
+static Dense receive_array()
 {
     std::string line;
     std::getline(std::cin, line);
     std::istringstream words(line);
-    Array array;
+    Dense array;
     size_t size = 0;
     words >> array.dtype >> size;
     for (size_t extent; words >> extent;)
@@ -168,7 +168,7 @@ static void serve(const std::string &line)
     oracles().at(name)(call);
 
     std::cout << call.results.size() << '\n';
-    for (const Array &array : call.results) {
+    for (const Dense &array : call.results) {
         std::cout << array.dtype << ' ' << array.bytes.size();
         for (size_t extent : array.shape)
             std::cout << ' ' << extent;

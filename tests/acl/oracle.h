@@ -11,7 +11,7 @@
 #include <vector>
 
 // A dense row-major array, as NumPy has it.
-struct Array {
+struct Dense {
     std::string dtype; // "u8", "f32", ...
     std::vector<size_t> shape;
     std::vector<char> bytes;
@@ -22,7 +22,7 @@ struct Array {
     }
 
     template <typename T>
-    static Array of(const std::string &dtype, std::vector<size_t> shape, const T *elements)
+    static Dense of(const std::string &dtype, std::vector<size_t> shape, const T *elements)
     {
         size_t size = sizeof(T);
         for (size_t extent : shape)
@@ -37,7 +37,7 @@ class Call
 {
   public:
     std::map<std::string, std::string> parameters;
-    std::vector<Array> arrays, results;
+    std::vector<Dense> arrays, results;
 
     bool has(const std::string &name) const;
     std::string text(const std::string &name, const std::string &otherwise) const;
@@ -56,8 +56,8 @@ class Call
     void run(arm_compute::IFunction &function);
 
     // For tensors that the two above cannot make, such as the planes and levels that ACL owns.
-    static void write(arm_compute::ITensor &tensor, const Array &array);
-    static Array read(const arm_compute::ITensor &tensor);
+    static void write(arm_compute::ITensor &tensor, const Dense &array);
+    static Dense read(const arm_compute::ITensor &tensor);
 
   private:
     std::deque<std::pair<arm_compute::Tensor, size_t>> inputs;

@@ -124,7 +124,7 @@ ORACLE(accumulate)
 
 ORACLE(lookup_table)
 {
-    const Array &entries = call.arrays.at(1);
+    const Dense &entries = call.arrays.at(1);
     Lut table(entries.shape.at(0), entries.dtype == "u8" ? DataType::U8 : DataType::S16);
     std::memcpy(table.buffer(), entries.bytes.data(), entries.bytes.size());
     run<NETableLookup>(call, call.input(0), &table, output_as_asked(call));

@@ -67,7 +67,7 @@ struct Layer {
         function.run();
         std::vector<float> elements;
         each_element(tensors.back(), [&](float element) { elements.push_back(element); });
-        call.results = {::Array::of("f32", shape, elements.data())};
+        call.results = {Dense::of("f32", shape, elements.data())};
     }
 };
 

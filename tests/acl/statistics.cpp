@@ -7,7 +7,6 @@
 #include <arm_compute/runtime/NEON/functions/NEMinMaxLocation.h>
 
 using namespace arm_compute;
-using Result = ::Array;
 
 ORACLE(equalize_histogram)
 {
@@ -29,7 +28,7 @@ ORACLE(mean_stddev)
     NEMeanStdDev function;
     function.configure(call.input(0), &mean, &stddev);
     call.run(function);
-    call.results = {Result::of("f32", {1}, &mean), Result::of("f32", {1}, &stddev)};
+    call.results = {Dense::of("f32", {1}, &mean), Dense::of("f32", {1}, &stddev)};
 }
 
 // Gives the values, the counts, and a list of locations for each value.
@@ -43,9 +42,9 @@ ORACLE(min_max_location)
     function.configure(call.input(0), &values[0], &values[1], &lists[0], &lists[1], &counts[0],
                        &counts[1]);
     call.run(function);
-    call.results = {Result::of(call.arrays[0].dtype == "f32" ? "f32" : "i32", {2}, values),
-                    Result::of("u32", {2}, counts)};
+    call.results = {Dense::of(call.arrays[0].dtype == "f32" ? "f32" : "i32", {2}, values),
+                    Dense::of("u32", {2}, counts)};
     for (const Coordinates2DArray &list : lists)
         call.results.push_back(
-            Result::of("i32", {std::min(list.num_values(), capacity), 2}, &list.buffer()->x));
+            Dense::of("i32", {std::min(list.num_values(), capacity), 2}, &list.buffer()->x));
 }
