@@ -288,7 +288,7 @@ static void join_parts(const struct call *call, const struct window *window,
 
 bool TIERED(add_thin_product)(struct builder *builder, struct gemm *gemm)
 {
-    enum { STEP_ELEMENTS = 1 << 17, WIDEST = 2048 };
+    enum { STEP_ELEMENTS = 1 << 18, WIDEST = 4096 };
     const size_t step = gemm->b.row_stride == 1 ? STREAMS : WIDEST;
     const size_t width = min_size(step, gemm->columns);
     const size_t part_depth = round_up(STEP_ELEMENTS / width, LANES_32);
