@@ -48,11 +48,23 @@ static void add_cpu_step(struct plan *plan, const struct task *tasks, size_t cou
     plan->cost += pass->cost * (double)window_steps(&pass->window);
 }
 
+/*
+ * Between two nodes on the device, one on the host may have no tasks, and only rename memory. A
+ * driver may read an upload's source as soon as it is enqueued, before a download has filled it.
+ */
+static bool must_wait(const struct plan *plan, const struct task *task)
+{
+    const struct value *source =
+        task->kind == TASK_UPLOAD ? value_root(task->reads.items[0]) : NULL;
+    return source && source->is_shared && source->death == plan->step_count;
+}
+
 static size_t add_device_step(struct plan *plan, const struct task *task)
 {
     struct step *step = &plan->steps[plan->step_count++];
     *step = (struct step){.tasks = task};
-    for (; task && runs_on_device(task); task = task->next, step->task_count++) {
+    for (; task && runs_on_device(task) && !must_wait(plan, task);
+         task = task->next, step->task_count++) {
         touch_all(plan, task->reads, task->position);
         touch_all(plan, task->writes, task->position);
         require_dense(task->reads);

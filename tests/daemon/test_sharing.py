@@ -142,3 +142,16 @@ def test_random_graphs_of_views(request, client, noise, backends):
         outputs = [names[-1], *draw.choices(list(values), k=draw.randint(0, 3))]
         expected, constants = [values[name] for name in outputs], {"k": inline(values["k"])}
         check(client, {"x": values["x"]}, nodes, " ".join(outputs), expected, constants=constants)
+
+
+def test_upload_waits_for_the_download_that_it_renames(client, opencl):
+    x = np.float32([[1, -2], [3, -4]])
+    nodes = [
+        node("negate", "x", "a", "opencl"),
+        node("reshape", "a", "b", "cpu", shape=[4]),
+        node("abs", "b", "y", "opencl"),
+    ]
+    plan = create(client, {"x": x}, nodes, "y")
+    steps = client.call("plan.explain", plan=plan["plan"])["steps"]
+    assert [step["kind"] for step in steps] == ["device", "device"]
+    assert run_plan(client, plan, x)[0].tolist() == [1, 2, 3, 4]
