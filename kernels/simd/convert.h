@@ -77,13 +77,13 @@ INLINE u16v to_f16(f32v vector)
     const i32v normal = ((i32v)size - (112 << 23) + 0xfff + ((i32v)size >> 13 & 1)) >> 13;
     const i32v subnormal = (i32v)(size + 0.5f) - (i32v)splat_f32(0.5f);
     const i32v bits = select_i32(size < 0x1p-14f, subnormal, normal) |
-                      ((vector != vector) & 0x200) | ((i32v)vector >> 16 & 0x8000);
+                      (~(vector <= INFINITY) & 0x200) | ((i32v)vector >> 16 & 0x8000);
     return narrow_i32_u16(bits, bits);
 }
 
 INLINE i32v saturate_f32(acld_dtype dtype, f32v vector, bool to_nearest)
 {
-    const f32v number = (f32v)((i32v)vector & (vector == vector) & (vector < 0x1p31f));
+    const f32v number = (f32v)((i32v)vector & (vector < 0x1p31f)); /* NaN fails it too */
     const f32v fitted = max_f32(number, splat_f32(-0x1p31f));
     return (to_nearest ? round_f32(fitted) : truncate_f32(fitted)) |
            ((vector >= 0x1p31f) & INT32_MAX);
