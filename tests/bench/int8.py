@@ -11,7 +11,7 @@ import statistics
 import numpy as np
 
 from tests.bench.layers import NETWORKS
-from tests.bench.library import Session
+from tests.bench.library import Connection
 from tests.bench.timing import medians
 from tests.support.wire import Daemon
 
@@ -28,9 +28,9 @@ def compare_layer(daemon, layer, options):
     scales = (random.uniform(0.005, 0.015, outputs) / np.sqrt(w[0].size)).astype(np.float32)
     conv = f"conv layout=nhwc strides={stride} pads={kernel // 2} group={group}"
     quantized = f"{conv} x_zero_point={ZERO_POINT} w_scale={','.join(map(str, scales))}"
-    with Session(daemon, options.backend) as session:
-        ours, (levels,) = session.plan([(quantized, "x0 w b", "y")], [x], {"w": w, "b": b})
-        peer, (reals,) = session.plan(
+    with Connection(daemon, options.backend) as connection:
+        ours, (levels,) = connection.plan([(quantized, "x0 w b", "y")], [x], {"w": w, "b": b})
+        peer, (reals,) = connection.plan(
             [(conv, "x0 w b", "sums"), ("activation function=relu", "sums", "y")],
             [x.astype(np.float32) - ZERO_POINT],
             {"w": w.astype(np.float32), "b": b.astype(np.float32)},

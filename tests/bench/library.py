@@ -31,8 +31,8 @@ def array_of(tensor):
     return np.frombuffer(memory, TYPES[lib.acld_tensor_dtype(tensor)]).reshape(shape)
 
 
-class Session:
-    """A connection. The arrays that it gives out die with it."""
+class Connection:
+    """The arrays that it gives out die with it."""
 
     def __init__(self, daemon, backend="cpu", priority="normal"):
         self.client = c_void_p()

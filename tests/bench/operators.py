@@ -9,7 +9,7 @@ import numpy as np
 
 from tests.bench import cases
 from tests.bench.case import Frame
-from tests.bench.library import Session
+from tests.bench.library import Connection
 from tests.bench.timing import medians
 
 FAMILIES = [module.name for module in pkgutil.iter_modules(cases.__path__)]
@@ -17,8 +17,8 @@ FAMILIES = [module.name for module in pkgutil.iter_modules(cases.__path__)]
 
 def measure(daemon, case, options):
     """Microseconds for us, for OpenCV, and for one thread's memcpy to move as many bytes."""
-    with Session(daemon, options.backend) as session:
-        prepare = session.operator if isinstance(case.op, str) else session.plan
+    with Connection(daemon, options.backend) as connection:
+        prepare = connection.operator if isinstance(case.op, str) else connection.plan
         call, outputs = prepare(case.op, case.inputs)
         spare = [np.zeros_like(output) for output in outputs]
         if not case.agree(outputs, case.peer(spare)):
@@ -27,7 +27,7 @@ def measure(daemon, case, options):
         target = np.ones_like(source)
         calls = [call, lambda: case.peer(spare), lambda: np.copyto(target, source)]
         times = medians(calls, options.seconds)
-        session.check(call())
+        connection.check(call())
         return times
 
 

@@ -11,7 +11,7 @@ from onnx import helper, numpy_helper
 from threadpoolctl import threadpool_limits
 
 from tests.bench.layers import NETWORKS
-from tests.bench.library import Session
+from tests.bench.library import Connection
 from tests.bench.operators import summarize
 from tests.bench.timing import medians
 from tests.support.runtime import open_session
@@ -60,7 +60,7 @@ def compare_product(daemon, name, shape, options):
     """Neither matrix is a constant, so both sides pack on every call."""
     rows, columns, depth = shape
     a, b = noise(rows, depth), noise(depth, columns)
-    with Session(daemon, options.backend) as session:
+    with Connection(daemon, options.backend) as session:
         call, (ours,) = session.operator("gemm", [a, b])
         theirs = a @ b
         require_close(name, ours, theirs)
@@ -131,7 +131,7 @@ def compare_layer(daemon, layer, options):
         require_close(layer, ours, theirs.transpose(order))
         return call
 
-    with Session(daemon, options.backend) as session:
+    with Connection(daemon, options.backend) as session:
         calls = [prepare(session, "nhwc", (0, 2, 3, 1)), prepare(session, "nchw", (0, 1, 2, 3))]
         ours, our_nchw, peer, peer_nchw = medians([*calls, bare, whole], options.seconds)
     operations, nchw = 2 * theirs.size * constants["w"][0].size, peer_nchw / our_nchw

@@ -4,7 +4,7 @@ import statistics
 
 from tests.bench.case import Frame
 from tests.bench.cases.pipelines import EDGES
-from tests.bench.library import Session
+from tests.bench.library import Connection
 from tests.bench.timing import samples
 from tests.support.wire import Daemon
 
@@ -23,9 +23,12 @@ def report(options):
     first = {}
     for threads in counts:
         print(f"{threads:7}", end="")
-        with Daemon("--no-opencl", "--threads", str(threads)) as daemon, Session(daemon) as session:
+        with (
+            Daemon("--no-opencl", "--threads", str(threads)) as daemon,
+            Connection(daemon) as connection,
+        ):
             for name, (nodes, image) in plans.items():
-                call, _ = session.plan(nodes, [image])
+                call, _ = connection.plan(nodes, [image])
                 seconds = statistics.median(samples(call, 3 * options.seconds))
                 speed_up = first.setdefault(name, seconds) / seconds
                 print(f"{seconds * 1e6:9.0f} us {speed_up:5.1f}x", end="")

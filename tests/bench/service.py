@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from tests.bench.case import Frame
-from tests.bench.library import Session
+from tests.bench.library import Connection
 from tests.bench.timing import samples
 from tests.support.wire import program
 
@@ -27,8 +27,8 @@ def idle(daemon, options):
     def busy_nanoseconds():
         return sum(int(file.read_text().split()[0]) for file in folder.glob("task/*/schedstat"))
 
-    with Session(daemon) as session:
-        session.operator("transpose", [Frame(640, 480).grey])
+    with Connection(daemon) as connection:
+        connection.operator("transpose", [Frame(640, 480).grey])
         time.sleep(0.1)
         before = busy_nanoseconds()
         time.sleep(2)
@@ -58,11 +58,11 @@ def repeating(calls):
             thread.join()
 
 
-def long_job(session, least_seconds):
+def long_job(connection, least_seconds):
     """A chain of medians, and how long it takes."""
     for length in (2**power for power in range(12)):
         nodes = [("median_blur size=9", f"x{i}", f"x{i + 1}") for i in range(length)]
-        call, _ = session.plan(nodes, [Frame(1920, 1080).grey])
+        call, _ = connection.plan(nodes, [Frame(1920, 1080).grey])
         if (seconds := min(samples(call, 0))) >= least_seconds:
             break
     return call, seconds
@@ -76,7 +76,7 @@ def priority(daemon, options):
             times += samples(call, 0, least=1)
         return np.percentile(times, 99) * 1e6
 
-    with Session(daemon) as busy, Session(daemon, priority="high") as urgent:
+    with Connection(daemon) as busy, Connection(daemon, priority="high") as urgent:
         load, seconds = long_job(busy, 0.1)
         call, _ = urgent.operator("gaussian_blur size=5", [Frame(640, 480).grey])
         alone = percentile_99(call)
@@ -97,9 +97,11 @@ def fairness(daemon, options):
             return np.array(counts) - before
 
     with ExitStack() as stack:
-        sessions = [stack.enter_context(Session(daemon)) for _ in range(8)]
+        connections = [stack.enter_context(Connection(daemon)) for _ in range(8)]
         image = Frame(1920, 1080).grey
-        calls = [session.operator("median_blur size=5", [image])[0] for session in sessions]
+        calls = [
+            connection.operator("median_blur size=5", [image])[0] for connection in connections
+        ]
         rounds = [(jobs_done(calls[:1]), jobs_done(calls)) for _ in range(3)]
     alone, shares = (sum(counts) for counts in zip(*rounds, strict=True))
     print(
@@ -117,8 +119,8 @@ def growth(daemon, options):
     for op in operators:
         print(f"{op.split()[0]:24}", end="")
         for image in images:
-            with Session(daemon) as session:
-                call, _ = session.operator(op, [image])
+            with Connection(daemon) as connection:
+                call, _ = connection.operator(op, [image])
                 seconds = statistics.median(samples(call, options.seconds))
             print(f"{seconds * 1e9 / image.size:9.2f}", end="")
         print(flush=True)

@@ -4,7 +4,7 @@ import re
 
 from onnx import helper
 
-from tests.bench.library import Session
+from tests.bench.library import Connection
 from tests.bench.operators import summarize
 from tests.bench.products import noise, require_close, runtime_layer
 from tests.bench.timing import medians
@@ -36,7 +36,7 @@ TRANSPOSED = [
 def compare(daemon, name, call, node, x, constants, options):
     theirs, peer = runtime_layer([node], x, constants, options.threads)
     plan = [(f"{call} layout=nhwc", " ".join(["x0", *constants]), "y")]
-    with Session(daemon, options.backend) as session:
+    with Connection(daemon, options.backend) as session:
         run, (ours,) = session.plan(plan, [x.transpose(0, 2, 3, 1)], constants)
         require_close(name, ours.transpose(0, 3, 1, 2), theirs)
         own, other = medians([run, peer], options.seconds)
