@@ -7,8 +7,6 @@
 #include "server/limits.h"
 #include "server/running.h"
 
-static const char *const priority_names[] = {"low", "normal", "high", NULL};
-
 void work_clear(struct work *work)
 {
     planning_clear(&work->planning);

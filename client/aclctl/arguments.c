@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "base/choices.h"
 #include "client/aclctl/terminal.h"
 
 void print_help(void)
@@ -110,8 +111,6 @@ static const char *parse_choice(const char *what, const char *const *choices, co
 
 static void take_option(struct arguments *arguments, int flag)
 {
-    static const char *const backends[] = {"auto", "cpu", "opencl", "reference", NULL};
-    static const char *const priorities[] = {"low", "normal", "high", NULL};
     if (flag == 'o')
         arguments->outputs.items[arguments->outputs.count++] = optarg;
     else if (flag == 1 && !arguments->command)
@@ -121,9 +120,9 @@ static void take_option(struct arguments *arguments, int flag)
     else if (flag == 's')
         arguments->socket = optarg;
     else if (flag == 'b')
-        arguments->backend = parse_choice("backend", backends, optarg);
+        arguments->backend = parse_choice("backend", backend_names, optarg);
     else if (flag == 'p')
-        arguments->priority = parse_choice("priority", priorities, optarg);
+        arguments->priority = parse_choice("priority", priority_names, optarg);
     else if (flag == 't')
         arguments->trace = optarg;
     else if (flag == 'f')

@@ -76,7 +76,7 @@ bool call_write(struct writer *writer, const char *op, const char *backend, size
             return false;
         if (!text_is(name, "backend"))
             count++;
-        else if (!(backend = client_name(client_backends, value, "backend", error)))
+        else if (!(backend = client_name(backend_names, value, "backend", error)))
             return false;
     }
 

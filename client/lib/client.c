@@ -9,8 +9,6 @@
 
 enum { ZONE_CHUNK = 2048 };
 
-const char *const client_backends[] = {"auto", "cpu", "opencl", "reference", NULL};
-
 const char *acld_version(void)
 {
     return ACLD_VERSION;
@@ -122,13 +120,12 @@ static acld_status set_name(acld_client *client, const char **setting, const cha
 
 acld_status acld_set_backend(acld_client *client, const char *backend)
 {
-    return set_name(client, &client->backend, client_backends, "backend", backend);
+    return set_name(client, &client->backend, backend_names, "backend", backend);
 }
 
 acld_status acld_set_priority(acld_client *client, const char *priority)
 {
-    static const char *const priorities[] = {"low", "normal", "high", NULL};
-    return set_name(client, &client->priority, priorities, "priority", priority);
+    return set_name(client, &client->priority, priority_names, "priority", priority);
 }
 
 acld_status acld_set_deadline(acld_client *client, double milliseconds)

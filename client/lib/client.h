@@ -3,6 +3,7 @@
 
 #include <acld/acld.h>
 
+#include "base/choices.h"
 #include "base/list.h"
 #include "proto/reader.h"
 #include "proto/scanner.h"
@@ -80,8 +81,6 @@ void client_count_done(acld_client *client, int change);
 /* The entry of `names` that a text spells, or NULL. */
 const char *client_name(const char *const *names, struct text text, const char *kind,
                         struct error *error);
-
-extern const char *const client_backends[];
 
 static inline acld_status client_status(const acld_client *client, bool ok)
 {

@@ -48,7 +48,7 @@ static const char *backend_of(const msgpack_object *result)
     struct text name;
     struct error unused;
     const char *known = read_text(find_field(result, "backend"), &name, &unused)
-                            ? client_name(client_backends, name, "backend", &unused)
+                            ? client_name(backend_names, name, "backend", &unused)
                             : NULL;
     return known ? known : "mixed";
 }

@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-const char *const backend_names[] = {"auto", "cpu", "opencl", "reference", NULL};
-
 bool graph_blame(const struct graph *graph, const struct graph_node *node, struct error *error)
 {
     if (graph->is_one_call)

@@ -4,12 +4,8 @@
  */
 #pragma once
 
+#include "base/choices.h"
 #include "kernels/core/network.h"
-
-enum backend { BACKEND_AUTO, BACKEND_CPU, BACKEND_OPENCL, BACKEND_REFERENCE };
-
-/* Ended by NULL. */
-extern const char *const backend_names[];
 
 /* A value by name. Resolving fills in `definition`, and a node's outputs' types and shapes. */
 struct symbol {

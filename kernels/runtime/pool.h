@@ -8,13 +8,13 @@
 
 #include <stdatomic.h>
 
+#include "base/choices.h"
 #include "base/error.h"
 #include "base/list.h"
 
 enum { MAX_THREADS = 256 };
 
 enum lane { LANE_CPU, LANE_DEVICE, LANE_COUNT };
-enum priority { PRIORITY_LOW, PRIORITY_NORMAL, PRIORITY_HIGH };
 
 /* An account of time. A connection's has its user's for a parent. It starts all zero. */
 struct share {
