@@ -3,36 +3,12 @@
 
 #include "kernels/gemm/nest.h"
 #include "kernels/gemm/real.h"
-#include "kernels/simd/vector.h"
+#include "kernels/simd/clamp.h"
 
 /* Its panels are floats, [taps, depth, columns]. With no addend or residual it reads no more. */
 extern const struct microkernel TIERED(f32_microkernel);
 
 #define ROLLED _Pragma("GCC unroll 1")
-
-/* These let NaN through. */
-INLINE f32v at_least(f32v sums, f32v low)
-{
-#if defined(SIMD_neon)
-    return vmaxq_f32(sums, low);
-#else
-    return max_f32(low, sums);
-#endif
-}
-
-INLINE f32v at_most(f32v sums, f32v high)
-{
-#if defined(SIMD_neon)
-    return vminq_f32(sums, high);
-#else
-    return min_f32(high, sums);
-#endif
-}
-
-INLINE f32v clamp_sums(f32v sums, f32v low, f32v high)
-{
-    return at_most(at_least(sums, low), high);
-}
 
 /* For a rectangle of the output, and already scaled by alpha. */
 struct sums {

@@ -62,7 +62,7 @@ void TIERED(store_sums)(const struct gemm *gemm, const struct tensor reads[STORE
                                                       : splat_f32(addend[added]));
             if (residual)
                 vector += load_some(residual + at, count);
-            store_some(output + at, clamp_sums(vector, low, high), count);
+            store_some(output + at, clamp_f32(vector, low, high), count);
         }
     }
 }

@@ -250,7 +250,7 @@ INLINE void interpolate_square(const struct call *call, size_t index, size_t sid
                 line[j] += bias;
                 if (residual)
                     line[j] += load_f32(residual + at, LANES_32);
-                store_f32(output + at, clamp_sums(line[j], low, high), LANES_32);
+                store_f32(output + at, clamp_f32(line[j], low, high), LANES_32);
             }
         }
     }
